@@ -1,0 +1,109 @@
+"""Users' labels, of any type, to integer codes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from lrda.errors import InputError
+
+UNLABELLED = -1
+"""The code of a row without a label. Codes are internal, so this cannot collide with a class."""
+
+
+def as_labels(y: Any, name: str, n_rows: int) -> np.ndarray:
+    """`y` as a vector of `n_rows` values, missing ones included."""
+    if isinstance(y, list | tuple) and len({type(label) for label in y}) > 1:
+        # NumPy would turn ["cat", nan] into ["cat", "nan"].
+        y = np.array(y, dtype=object)
+    elif hasattr(y, "cpu"):
+        y = y.cpu()
+    elif hasattr(y, "__cuda_array_interface__"):
+        y = y.get()
+    labels = np.asarray(y)
+    if labels.ndim != 1:
+        labels = column_or_1d(labels, warn=True)
+    if len(labels) != n_rows:
+        raise InputError(
+            f"Found inconsistent numbers of samples: {name} has {len(labels)} labels "
+            f"for {n_rows} rows."
+        )
+    return labels
+
+
+def is_missing(labels: np.ndarray) -> np.ndarray:
+    """Which labels are None, NaN or pandas' NA."""
+    if labels.dtype.kind == "f":
+        return np.isnan(labels)
+    if labels.dtype.kind != "O":
+        return np.zeros(len(labels), dtype=bool)
+    # NaN is unequal to itself, and NA compares to NA, which is neither True nor False.
+    return np.array(
+        [
+            label is None or not isinstance(same := label == label, bool | np.bool_) or not same
+            for label in labels
+        ],
+        dtype=bool,
+    )
+
+
+def find_classes(
+    source_labels: Sequence[np.ndarray], target_labels: Sequence[np.ndarray]
+) -> np.ndarray:
+    """The sorted classes of the sources, and any that only the given target labels name."""
+    for labels in source_labels:
+        if (missing := np.flatnonzero(is_missing(labels))).size:
+            raise InputError(
+                f"y contains NaN or None in row {missing[0]}. Every source row needs a label; "
+                "pass unlabelled rows as X_target."
+            )
+    source = _distinct(source_labels, "y")
+    check_classification_targets(np.repeat(source, 3))  # repeats avoid its many-classes warning
+    if len(source) < 2:
+        raise InputError(
+            f"The source has one class ({source.tolist()[0]!r}); at least two are needed."
+        )
+    given = _distinct([labels[~is_missing(labels)] for labels in target_labels], "y_target")
+    if not len(given):
+        return source
+    if _is_text(given) != _is_text(source):
+        raise InputError(
+            f"y holds labels like {source.tolist()[0]!r} but y_target like {given.tolist()[0]!r}. "
+            "Use one type in both, and None or NaN for a target row without a label."
+        )
+    if given.dtype.kind == "f" and np.all(given == np.round(given)):
+        given = given.astype(np.int64)  # NaN marks made floats of them
+    new = given[~np.isin(given, source)]
+    return np.union1d(source, new) if len(new) else source
+
+
+def encode(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The index of each label in `classes`, or `UNLABELLED`."""
+    codes = np.full(len(labels), UNLABELLED, dtype=np.intp)
+    known = ~is_missing(labels)
+    codes[known] = np.searchsorted(classes, labels[known].astype(classes.dtype))
+    return codes
+
+
+def _is_text(labels: np.ndarray) -> bool:
+    return isinstance(labels[0], str | bytes)
+
+
+def _distinct(parts: Sequence[np.ndarray], name: str) -> np.ndarray:
+    parts = [part for part in parts if len(part)]
+    if not parts:
+        return np.array([])
+    mixed = InputError(f"{name} mixes text and numbers. Use one type for all labels.")
+    if len({_is_text(part) for part in parts}) > 1:
+        raise mixed
+    try:
+        distinct = np.unique(np.concatenate([np.unique(part) for part in parts]))
+    except TypeError:
+        raise mixed from None
+    return (
+        np.array(distinct.tolist())
+        if distinct.dtype == object and not _is_text(distinct)
+        else distinct
+    )

@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=15, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def benchmark_data():
+    """The folder of real benchmark data, which is not part of the repository."""
+    folder = Path(os.environ.get("LRDA_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the benchmark data is absent; set LRDA_DATA to its folder")
+    return folder
