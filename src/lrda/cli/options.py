@@ -1,0 +1,84 @@
+"""Arguments and options that several commands share."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from lrda.errors import InputError
+
+Source = Annotated[
+    Path,
+    typer.Argument(metavar="SOURCE", help="Labelled data: class folders of images, or a table."),
+]
+Target = Annotated[
+    Path, typer.Argument(metavar="TARGET", help="Data to label: a folder of images, or a table.")
+]
+MoreSources = Annotated[
+    list[Path] | None, typer.Option("--source", help="A further source. Repeat for more.")
+]
+MoreTargets = Annotated[
+    list[Path] | None, typer.Option("--target", help="A further target. Repeat for more.")
+]
+Label = Annotated[
+    str | None,
+    typer.Option("--label", metavar="COLUMN", help="The label column.", show_default="label"),
+]
+IdColumn = Annotated[
+    str | None,
+    typer.Option(
+        "--id", metavar="COLUMN", help="The column that names the rows.", show_default="id"
+    ),
+]
+Ignore = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--ignore", metavar="COLUMN", help="A column that is no feature. Repeat for more."
+    ),
+]
+Method = Annotated[
+    str, typer.Option("--method", metavar="NAME", help="The method: lrda, jda, coral, dann, ...")
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="A parameter of the method. Repeat for more."),
+]
+Backbone = Annotated[
+    str | None,
+    typer.Option(
+        "--backbone",
+        metavar="NAME",
+        help="The network that turns images into features: a timm name or a folder.",
+        show_default="DINOv2 ViT-S/14",
+    ),
+]
+Device = Annotated[
+    str | None,
+    typer.Option(
+        "--device", metavar="DEVICE", help="cpu, cuda, cuda:1, mps, ...", show_default="the best"
+    ),
+]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def parse_settings(settings: Sequence[str] | None) -> dict[str, Any]:
+    """`--set` values as parameters: numbers, true, false, none, [lists], or else text."""
+    parameters = {}
+    for setting in settings or ():
+        name, equals, text = (part.strip() for part in setting.partition("="))
+        if not (name and equals):
+            raise InputError(f"--set takes NAME=VALUE, as in n_components=50; got {setting!r}.")
+        parameters[name.replace("-", "_")] = _parse_value(text)
+    return parameters
+
+
+def _parse_value(text: str) -> Any:
+    for parse in (int, float, json.loads):
+        try:
+            return parse(text)
+        except ValueError:
+            continue
+    return {"true": True, "false": False, "none": None}.get(text.lower(), text)
