@@ -1,0 +1,141 @@
+"""Naming, loading and exporting timm backbones. Torch is imported only to build one."""
+
+import hashlib
+import json
+import os
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from lrda.atomic import replacing
+from lrda.errors import InputError, require_extra
+from lrda.vision.preprocessing import Preprocessing
+
+DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
+SHORT_NAMES = {
+    "dinov2-small": DEFAULT_BACKBONE,
+    "dinov2-base": "vit_base_patch14_dinov2.lvd142m",
+    "resnet-50": "resnet50.tv_in1k",
+    "resnet-101": "resnet101.tv_in1k",
+    "vgg-16": "vgg16.tv_in1k",
+}
+_CONFIG, _WEIGHTS = "config.json", "model.safetensors"
+# timm lists DINOv2 at 518 px, which costs over five times its authors' 224 px setting.
+_DINOV2_LISTED_SIZE, _DINOV2_SIZE, _DINOV2_CROP = 518, 224, 0.875
+
+
+def locate(backbone: str | os.PathLike[str] | None) -> str | Path:
+    """A timm name with short names spelled out, or the absolute `Path` of a checked folder."""
+    name = DEFAULT_BACKBONE if backbone is None else os.fspath(backbone)
+    if name.startswith("hf-hub:"):
+        return name
+    folder = Path(name.removeprefix("local-dir:")).expanduser()
+    if folder.name == name and not (folder / _CONFIG).is_file():
+        return SHORT_NAMES.get(name.lower(), name)
+    if not folder.is_dir():
+        raise InputError(
+            f"The backbone folder {folder} does not exist. "
+            "For a model on Hugging Face, write hf-hub:OWNER/NAME."
+        )
+    for file in (_CONFIG, _WEIGHTS):
+        if not (folder / file).is_file():
+            raise InputError(
+                f"The backbone folder {folder} lacks {file}. It needs timm's {_CONFIG} and "
+                f"{_WEIGHTS}, as lrda.vision.export_backbone writes them."
+            )
+    return folder.resolve()
+
+
+def folder_checksum(folder: Path) -> str:
+    """Changes whenever the folder's configuration or weights do."""
+    digest = hashlib.sha256()
+    for name in (_CONFIG, _WEIGHTS):
+        with (folder / name).open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def create_backbone(
+    name_or_folder: str | os.PathLike[str] | None = None, pretrained: bool = True
+) -> Any:
+    """A timm model without its classifier, on the CPU. Weights are downloaded on first use.
+
+    Its `pretrained_cfg` describes the input that it expects; see `preprocessing_of`.
+    """
+    source = locate(name_or_folder)
+    require_extra("vision", "Reading images")
+    import timm
+
+    name = f"local-dir:{source}" if isinstance(source, Path) else source
+    if ":" not in name and not timm.is_model(name):
+        close = get_close_matches(name, [*SHORT_NAMES, *timm.list_models(pretrained=True)])
+        raise InputError(
+            f"The backbone {name!r} is neither a timm model nor a folder. "
+            f"Try {', '.join(close or SHORT_NAMES)}."
+        )
+    options: dict[str, Any] = {}
+    try:
+        if _listed_as_large_dinov2(name):
+            options = {"img_size": _DINOV2_SIZE}
+        model = timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
+    except Exception as error:  # timm, the hub's client and safetensors each have their own kinds.
+        reason = str(error).strip().partition("\n")[0]
+        raise InputError(f"The backbone {source} cannot be loaded: {reason}") from error
+    if options:
+        model.pretrained_cfg |= {
+            "input_size": (3, _DINOV2_SIZE, _DINOV2_SIZE),
+            "crop_pct": _DINOV2_CROP,
+        }
+    if model.pretrained_cfg["input_size"][0] != 3:
+        raise InputError(f"The backbone {source} does not take RGB images.")
+    if isinstance(source, Path):
+        options = json.loads((source / _CONFIG).read_bytes()).get("model_args") or {}
+    model.lrda_model_args = options
+    return model
+
+
+def _listed_as_large_dinov2(name: str) -> bool:
+    from timm.models import get_pretrained_cfg
+
+    name = name.removeprefix("hf-hub:timm/")
+    if "dinov2" not in name or ":" in name:
+        return False
+    listed = get_pretrained_cfg(name)
+    return listed is not None and listed.input_size[-1] == _DINOV2_LISTED_SIZE
+
+
+def preprocessing_of(model: Any) -> Preprocessing:
+    """The input that a model from `create_backbone` expects."""
+    from timm.data import resolve_model_data_config
+
+    config = resolve_model_data_config(model)
+    return Preprocessing(
+        height=config["input_size"][1],
+        width=config["input_size"][2],
+        crop_pct=min(config["crop_pct"], 1.0),
+        crop_mode=config["crop_mode"],
+        interpolation=config["interpolation"],
+        mean=list(config["mean"]),
+        std=list(config["std"]),
+    )
+
+
+def export_backbone(model: Any, folder: str | os.PathLike[str]) -> None:
+    """Write a model from `create_backbone` as a folder that `--backbone` and timm both read."""
+    from safetensors.torch import save
+
+    weights = {key: value.cpu().contiguous().clone() for key, value in model.state_dict().items()}
+    origin = ("url", "file", "state_dict", "hf_hub_id", "hf_hub_filename", "source", "custom_load")
+    listed = {key: value for key, value in model.pretrained_cfg.items() if key not in origin}
+    config = {
+        "architecture": listed.pop("architecture"),
+        "num_classes": getattr(model, "num_classes", 0),
+        "model_args": getattr(model, "lrda_model_args", {}),
+        "pretrained_cfg": listed,
+    }
+    with (
+        replacing(Path(folder) / _CONFIG) as config_file,
+        replacing(Path(folder) / _WEIGHTS) as weights_file,
+    ):
+        config_file.write_text(json.dumps(config, indent=2))
+        weights_file.write_bytes(save(weights))

@@ -1,0 +1,93 @@
+"""From an image file of any format, mode and orientation to upright 8-bit RGB."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from lrda.errors import InputError
+
+MAX_PIXELS = 150_000_000
+MAX_BYTES = 1_000_000_000
+_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF")
+_TOO_MANY_PIXELS = f"it has more than {MAX_PIXELS // 10**6} megapixels; scale it down"
+
+
+def open_rgb(path: str | os.PathLike[str], at_least: int | None = None) -> Image.Image:
+    """Read an image as upright 8-bit RGB, with white behind anything transparent.
+
+    With `at_least`, a large JPEG is decoded at a half, a quarter or an eighth of its size, as long
+    as both sides keep that many pixels. Raises `InputError` if the file cannot be read.
+    """
+    try:
+        return decode(read_bytes(path), at_least)
+    except InputError as error:
+        raise InputError(f"The image {path} cannot be read: {error}.") from None
+
+
+@contextmanager
+def opened(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Open an image file for reading. An `InputError` gives the reason, without the path."""
+    try:
+        status = Path(path).stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError("it is not a file")
+        if status.st_size > MAX_BYTES:
+            raise InputError(f"it is larger than {MAX_BYTES // 10**9} GB; scale it down")
+        with Path(path).open("rb") as file:
+            yield file
+    except OSError as error:
+        raise InputError(str(error.strerror).lower()) from None
+
+
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
+    """The content of an image file, within the size limit."""
+    with opened(path) as file:
+        return file.read()
+
+
+def decode(content: bytes, at_least: int | None = None) -> Image.Image:
+    """`open_rgb` for a file's content. An `InputError` gives the reason."""
+    try:
+        image = Image.open(BytesIO(content), formats=_FORMATS)
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        if at_least:
+            image.draft(None, (at_least, at_least))
+        ImageOps.exif_transpose(image, in_place=True)
+        return _as_rgb(image)
+    except Image.DecompressionBombError:
+        raise InputError(_TOO_MANY_PIXELS) from None
+    except UnidentifiedImageError:
+        reason = "it is not a JPEG, PNG, WebP, TIFF, BMP or GIF image" if content else "it is empty"
+        raise InputError(reason) from None
+    except MemoryError:
+        raise
+    except Exception as error:  # Pillow's decoders raise many kinds on damaged data.
+        raise InputError(f"it is damaged ({error})") from None
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        image = _as_eight_bits(image)
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _as_eight_bits(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips at 255, which turns a 16-bit picture white."""
+    values = np.nan_to_num(np.array(image, dtype=np.float32), copy=False, posinf=0, neginf=0)
+    values -= min(values.min(), 0)
+    # Cameras put 8- and 12-bit readings into 16-bit files; at full scale those would be black.
+    ranges = (1, 255, 4095, 65535) if image.mode == "F" else (255, 4095, 65535)
+    brightest = values.max()
+    values *= 255 / next((white for white in ranges if brightest <= white), brightest)
+    return Image.fromarray(values.round().astype(np.uint8))
