@@ -3,6 +3,7 @@
 from lrda.vision.backbones import DEFAULT_BACKBONE, create_backbone, export_backbone
 from lrda.vision.decoding import open_rgb
 from lrda.vision.extraction import Extraction, extract_features
+from lrda.vision.features_file import save_features
 from lrda.vision.folders import ImageList, find_images
 
 __all__ = [
@@ -14,4 +15,5 @@ __all__ = [
     "extract_features",
     "find_images",
     "open_rgb",
+    "save_features",
 ]

@@ -1,17 +1,27 @@
-"""A backbone made ready for inference. The only module here that always imports torch."""
+"""A backbone made ready for inference. Importing this module imports torch."""
 
+import copy
 import dataclasses
 import hashlib
 import threading
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from lrda.errors import InputError
 from lrda.vision.backbones import create_backbone, folder_checksum, preprocessing_of
+from lrda.vision.fast_vit import FastViT, is_plain_vit
+
+Forward = Callable[[Tensor], Tensor]
+
+# bfloat16 must come this close to float32 on the test patterns, or the backbone runs in float32.
+# The worst photograph strays up to four times as far, and should keep a cosine of 0.999.
+_LEAST_COSINE = 0.99975
 
 
 class Network:
@@ -24,24 +34,83 @@ class Network:
         name, checksum = _identify(source, model)
         self._mean = 255 * torch.tensor(self.preprocessing.mean, device=self.device)
         self._std = 255 * torch.tensor(self.preprocessing.std, device=self.device)
+        on_cpu = self.device.type == "cpu"
         # One batch at a time on a GPU, so that its memory does not grow with the decoding threads.
-        self._turn: AbstractContextManager[Any] = (
-            nullcontext() if self.device.type == "cpu" else threading.Lock()
-        )
-        self._model = model.to(self.device, torch.bfloat16, memory_format=torch.channels_last)
-        size = (1, self.preprocessing.height, self.preprocessing.width, 3)
+        self._turn: AbstractContextManager[Any] = nullcontext() if on_cpu else threading.Lock()
+
+        model = model.to(self.device, memory_format=torch.channels_last)
+        patterns = _test_patterns(self.preprocessing.height, self.preprocessing.width)
+        exact = self._run(model, patterns)
+        if exact.ndim != 2 or not exact.isfinite().all():
+            raise InputError(f"The backbone {source} does not give one finite vector an image.")
+        self.forward: Forward = model
+        if has_fast_bfloat16(self.device):
+            quick = FastViT(model) if on_cpu and is_plain_vit(model) else _in_bfloat16(model)
+            if torch.cosine_similarity(self._run(quick, patterns), exact).min() >= _LEAST_COSINE:
+                self.forward = quick
+
+        # On a processor, small batches stay in its caches.
+        self.batch_size = 64 if not on_cpu else 2 if isinstance(self.forward, FastViT) else 4
         self.description = {
             "name": name,
             "checksum": checksum,
-            "n_features": self(np.zeros(size, np.uint8)).shape[1],
+            "n_features": exact.shape[1],
             "preprocessing": dataclasses.asdict(self.preprocessing),
         }
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         """uint8 (n_images, height, width, 3) to float32 (n_images, n_features)."""
+        return self._run(self.forward, pixels).numpy()
+
+    def _run(self, forward: Forward, pixels: np.ndarray) -> Tensor:
         with self._turn, torch.inference_mode():
             batch = (torch.from_numpy(pixels).to(self.device) - self._mean) / self._std
-            return self._model(batch.permute(0, 3, 1, 2).bfloat16()).float().cpu().numpy()
+            return forward(batch.permute(0, 3, 1, 2)).float().cpu()
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies bfloat16 itself. Emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return (
+        device.type == "cpu"
+        and torch.backends.mkldnn.is_available()
+        and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        and torch.cpu._is_avx512_bf16_supported()
+    )
+
+
+def _in_bfloat16(model: Any) -> Forward:
+    """Only the products are rounded, and not the first layer's, which would lose the most."""
+    rounded = copy.deepcopy(model)
+    first, *others = (m for m in rounded.modules() if isinstance(m, nn.Conv2d | nn.Linear))
+    for layer in others:
+        layer.bfloat16()
+    device = first.weight.device.type
+    exact_first = first.forward
+
+    # Autocast is entered anew for each call: its state belongs to the thread.
+    def first_layer(images: Tensor) -> Tensor:
+        with torch.autocast(device, enabled=False):
+            return exact_first(images.float())
+
+    def forward(images: Tensor) -> Tensor:
+        with torch.autocast(device, torch.bfloat16):
+            return rounded(images)
+
+    first.forward = first_layer  # type: ignore[method-assign, assignment]
+    return forward
+
+
+def _test_patterns(height: int, width: int) -> np.ndarray:
+    """Two fixed images of overlapping rectangles: flat areas and edges, as in a photograph."""
+    rng = np.random.default_rng(0)
+    patterns = np.full((2, height, width, 3), 255, dtype=np.uint8)
+    for pattern, n_rectangles in zip(patterns, (8, 80), strict=True):
+        for _ in range(n_rectangles):
+            (top, bottom), (left, right) = np.sort(rng.integers([[height], [width]], size=(2, 2)))
+            pattern[top:bottom, left:right] = rng.integers(256, size=3)
+    return patterns
 
 
 def choose_device(name: str | None) -> torch.device:

@@ -22,8 +22,8 @@ from lrda.vision.decoding import read_bytes
 if TYPE_CHECKING:
     from lrda.vision.network import Network
 
-# On a processor, small batches stay in its caches. Beyond 16 threads, Python's lock is the limit.
-_CPU_BATCH, _GPU_BATCH, _MAX_THREADS = 4, 64, 16
+# Beyond 16 threads, Python's lock is the limit.
+_MAX_THREADS = 16
 
 
 class Embedded(NamedTuple):
@@ -85,7 +85,7 @@ def in_threads(source: str | Path, device: str | None) -> Iterator[Runner]:
     pool = ThreadPoolExecutor(n_workers, initializer=torch.set_num_threads, initargs=(share,))
     try:
         submit = partial(pool.submit, embed, network)
-        yield Runner(network.description, submit, _batch_size(network), n_workers)
+        yield Runner(network.description, submit, network.batch_size, n_workers)
     finally:
         pool.shutdown(cancel_futures=True)
         torch.set_num_threads(n_cores)
@@ -106,10 +106,6 @@ def _decoders(n_cores: int) -> int:
     return min(max(n_cores, 2), _MAX_THREADS)
 
 
-def _batch_size(network: "Network") -> int:
-    return _CPU_BATCH if network.device.type == "cpu" else _GPU_BATCH
-
-
 _loading = threading.Lock()
 
 
@@ -124,7 +120,7 @@ def _worker_network(source: str | Path, device: str | None, token: bytes) -> "Ne
 def _describe(load: Callable[[], "Network"]) -> tuple[dict[str, Any], int]:
     with _loading:
         network = load()
-    return network.description, _batch_size(network)
+    return network.description, network.batch_size
 
 
 def _embed_on_worker(
