@@ -1,0 +1,1 @@
+"""The deep methods. Each is a small part of one training loop; see `base.DeepClassifier`."""

@@ -1,0 +1,255 @@
+"""What the deep methods share: the parameters, the two modes, and the hooks of the loop."""
+
+import os
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.optim import SGD, Optimizer
+
+from lrda.errors import InputError
+from lrda.estimators.base import DomainClassifier
+from lrda.estimators.deep.checkpoint import Checkpoint
+from lrda.estimators.deep.hardware import Hardware
+from lrda.estimators.deep.images import as_paths, require_readable
+from lrda.estimators.deep.inputs import FeatureInput, ImageInput, pretrained_backbone
+from lrda.estimators.deep.loop import train
+from lrda.estimators.deep.network import Network, Outputs
+from lrda.estimators.deep.rows import Rows, column_scales
+from lrda.estimators.deep.run import Batch, Run, Stage, evaluate
+from lrda.estimators.deep.sampling import Draw, shuffled_batches
+from lrda.estimators.deep.settings import resolve_settings, setting, with_settings
+from lrda.estimators.domains import Domains
+from lrda.estimators.parameters import check_choice, check_number
+from lrda.vision.network import choose_device
+
+
+@with_settings
+class DeepClassifier(DomainClassifier):
+    """Base of the deep methods: a backbone, a bottleneck and a linear head, trained by SGD.
+
+    The loss is the source's cross-entropy plus the method's `_adaptation_loss`. The last model
+    is the result. Memory is that of the network and a few batches; methods that cluster the
+    target also hold the network's features of both domains.
+
+    A parameter left at "auto" takes the first default below on extracted features and the second
+    on images. Each numeric parameter's value is kept under its name with a trailing underscore.
+
+    Parameters
+    ----------
+    backbone : str or path, optional
+        A timm name or a backbone folder. With it, `X` and `X_target` are sequences of image
+        paths and the backbone trains too. Without it they are tables of extracted features.
+    n_steps : int, default "auto" (600, 10000)
+        Steps of adaptation.
+    batch_size : int, default 32
+        Rows of each domain in a step, for each process.
+    learning_rate : float, default "auto" (0.01, 0.01)
+        The first rate of the new layers. It falls to a sixth.
+    backbone_rate : float, default 0.1
+        The backbone's rate as a share of `learning_rate`.
+    weight_decay : float, default 5e-4
+    bottleneck : int, default 256
+        The width of the layer between the backbone and the head.
+    steps_per_epoch : int, default "auto" (50, 100)
+        How often pseudo-labels and clusters are renewed.
+    image_size : int, optional
+        The side of the crops in pixels. The default is the backbone's own.
+    mixed_precision : bool, default True
+        Train the large layers in 16 bits where the device is faster with them.
+    device : str, optional
+        "cpu", "cuda", "cuda:1", "mps", ... The default is a GPU if there is one.
+    checkpoint : path, optional
+        A file that is rewritten every `checkpoint_seconds` (default 60). The same `fit` resumes
+        from it; one with other data or settings is refused.
+    random_state : int, default 0
+
+    Attributes
+    ----------
+    weights_ : dict of ndarray
+        The trained network.
+    history_ : dict
+        "loss": the mean training loss of each epoch.
+
+    Examples
+    --------
+    >>> from lrda import make_method
+    >>> model = make_method("dann", n_steps=50)
+    >>> model.fit([[0.0], [1.0]], ["a", "b"], X_target=[[0.1], [0.9]]).transduction_.tolist()
+    ['a', 'b']
+    """
+
+    backbone: str | os.PathLike[str] | None = None
+    n_steps: int | str = setting(600, images=10_000, low=1)
+    batch_size: int = setting(32, low=2)
+    learning_rate: float | str = setting(0.01, images=0.01, above=True)
+    backbone_rate: float = setting(0.1)
+    weight_decay: float = setting(5e-4)
+    bottleneck: int = setting(256, low=1)
+    steps_per_epoch: int | str = setting(50, images=100, low=1)
+    image_size: int | None = None
+    mixed_precision: bool = True
+    device: str | None = None
+    checkpoint: str | os.PathLike[str] | None = None
+    checkpoint_seconds: float = 60
+    random_state: int = 0
+
+    _keeps_sparse: ClassVar[bool] = True
+    _starts_on_source_alone: ClassVar[bool] = False
+    """Whether even the scaling of the columns may not look at the target."""
+
+    def _change_network(self, network: Network) -> None:
+        """Add or replace layers that predictions need too."""
+
+    def _helpers(self, network: Network) -> dict[str, nn.Module]:
+        """Modules that only training needs."""
+        return {}
+
+    def _stages(self, run: Run) -> list[Stage]:
+        return [
+            Stage(self.n_steps_, [self._sgd(run.network, run.helpers)], self._draw, self._losses)
+        ]
+
+    def _draw(self, run: Run, rng: np.random.Generator, n_steps: int) -> Draw:
+        return Draw(
+            *(
+                shuffled_batches(rng, len(rows), n_steps, self.batch_size_)
+                for rows in (run.source, run.target)
+            )
+        )
+
+    def _losses(self, run: Run, batch: Batch) -> Iterator[Tensor]:
+        outputs = run.forward(batch)
+        yield source_error(outputs, batch) + self._adaptation_loss(run, batch, outputs)
+
+    def _adaptation_loss(self, run: Run, batch: Batch, outputs: Outputs) -> Tensor:
+        raise NotImplementedError
+
+    def _source_stage(self, run: Run, n_steps: int, *, normalise_target: bool = False) -> Stage:
+        """Cross-entropy alone. The target is read only if normalisation should see it."""
+
+        def draw(run: Run, rng: np.random.Generator, n_steps: int) -> Draw:
+            if normalise_target:
+                return DeepClassifier._draw(self, run, rng, n_steps)
+            source = shuffled_batches(rng, len(run.source), n_steps, self.batch_size_)
+            return Draw(source, source[:, :0])
+
+        def losses(run: Run, batch: Batch) -> Iterator[Tensor]:
+            yield source_error(run.forward(batch), batch)
+
+        return Stage(n_steps, [self._sgd(run.network)], draw, losses)
+
+    def _parameter_groups(
+        self, network: Network, *modules: nn.Module, rate: float
+    ) -> list[dict[str, Any]]:
+        """The parameters of `modules`, each with its rate and weight decay."""
+        pretrained = set(network.backbone.parameters())
+        groups: dict[tuple[float, float], list[Tensor]] = {}
+        for parameter in nn.ModuleList(modules).parameters():
+            share = self.backbone_rate_ if parameter in pretrained else 1
+            decay = self.weight_decay_ if parameter.ndim else 0
+            groups.setdefault((rate * share, decay), []).append(parameter)
+        return [
+            {"params": parameters, "lr": lr, "weight_decay": decay}
+            for (lr, decay), parameters in groups.items()
+        ]
+
+    def _sgd(self, network: Network, *helpers: nn.Module) -> Optimizer:
+        return sgd(self._parameter_groups(network, network, *helpers, rate=self.learning_rate_))
+
+    def _fit(self, domains: Domains) -> np.ndarray:
+        settings = self._resolve_parameters()
+        hardware = Hardware(self.device, self.mixed_precision)
+        with hardware.seeded(self.random_state), torch.enable_grad():
+            run = self._start_run(domains, hardware)
+            stages = self._stages(run)
+            checkpoint = None
+            if self.checkpoint is not None:
+                checkpoint = Checkpoint(
+                    self.checkpoint, self.checkpoint_seconds, run, stages, settings
+                )
+                checkpoint.resume()
+            train(run, stages, self.steps_per_epoch_, self.random_state, checkpoint)
+        hardware.share_buffers(run.network)
+        self.weights_ = {
+            name: tensor.cpu().numpy() for name, tensor in run.network.state_dict().items()
+        }
+        epochs = np.split(
+            run.losses, range(self.steps_per_epoch_, len(run.losses), self.steps_per_epoch_)
+        )
+        self.history_ = {"loss": np.array([epoch.mean() for epoch in epochs])}
+        if domains.targets[0].id >= 0:  # The source stands in for a missing target.
+            return np.empty((0, domains.n_classes))
+        return _class_probabilities(run.network, run.target, hardware.device)
+
+    def _resolve_parameters(self) -> dict[str, Any]:
+        """Check the parameters, keep the resolved ones, and return all that shape the result."""
+        check_number("random_state", self.random_state, high=2**63 - 1, integer=True)
+        check_number("checkpoint_seconds", self.checkpoint_seconds)
+        check_choice("mixed_precision", self.mixed_precision, (True, False))
+        if self.image_size is not None:
+            check_number("image_size", self.image_size, 16, 4096, integer=True)
+        resolved = resolve_settings(self, end_to_end=self.backbone is not None)
+        for name, value in resolved.items():
+            setattr(self, f"{name}_", value)
+        return {
+            "method": type(self).__name__,
+            "random_state": int(self.random_state),
+            "image_size": self.image_size and int(self.image_size),
+            **resolved,
+        }
+
+    def _start_run(self, domains: Domains, hardware: Hardware) -> Run:
+        self.network_input_: FeatureInput | ImageInput
+        if self.backbone is None:
+            seen = domains.sources + ([] if self._starts_on_source_alone else domains.targets)
+            self.network_input_ = FeatureInput(*column_scales(domain.X for domain in seen))
+            backbone = None
+        else:
+            backbone, self.network_input_ = pretrained_backbone(self.backbone, self.image_size)
+            require_readable(np.unique(np.concatenate([domains.X_source, domains.X_target])))
+        network = self._new_network(backbone, hardware.device)
+        network.precision = hardware.precision
+        helpers = nn.ModuleDict(self._helpers(network)).to(hardware.device)
+        source, target = map(self.network_input_.rows, (domains.X_source, domains.X_target))
+        return Run(network, helpers, source, domains.y_source, target, hardware)
+
+    def _new_network(self, backbone: nn.Module | None, device: torch.device) -> Network:
+        network = Network(
+            backbone, self.network_input_.n_features, self.bottleneck_, len(self.classes_)
+        )
+        self._change_network(network)
+        return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def _predict_proba(self, X: Any) -> np.ndarray:
+        device = choose_device(self.device)
+        with torch.random.fork_rng(devices=[]):
+            network = self._new_network(self.network_input_.empty_backbone(), device)
+        network.load_state_dict({name: torch.tensor(w) for name, w in self.weights_.items()})
+        return _class_probabilities(network, self.network_input_.rows(X), device)
+
+    def _check_rows(self, X: Any, name: str) -> Any:
+        if self.backbone is not None:
+            return as_paths(X, name)
+        if isinstance(X, list | tuple) and X and isinstance(X[0], str | os.PathLike):
+            raise InputError(f"{name} holds paths. To train on images, give a backbone.")
+        return super()._check_rows(X, name)
+
+
+def source_error(outputs: Outputs, batch: Batch) -> Tensor:
+    """The mean cross-entropy of a batch's source rows."""
+    return functional.cross_entropy(outputs.logits[: batch.n_source], batch.y)
+
+
+def sgd(groups: list[dict[str, Any]]) -> Optimizer:
+    return SGD(groups, momentum=0.9, nesterov=True, fused=True)
+
+
+def _class_probabilities(network: Network, rows: Rows, device: torch.device) -> np.ndarray:
+    # In 16 bits, a row's result would depend on the size of the block that it is in.
+    network.precision = torch.float32
+    blocks = evaluate(network, rows, np.arange(len(rows)), device)
+    return np.concatenate([block.logits.cpu().double().softmax(dim=1).numpy() for block in blocks])

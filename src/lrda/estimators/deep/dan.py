@@ -1,0 +1,31 @@
+"""Deep Adaptation Network."""
+
+from torch import Tensor
+
+from lrda.estimators.deep.base import DeepClassifier
+from lrda.estimators.deep.discrepancy import (
+    multi_kernel,
+    squared_distances,
+    unbiased_mmd,
+)
+from lrda.estimators.deep.network import Outputs
+from lrda.estimators.deep.run import Batch, Run
+from lrda.estimators.deep.settings import setting, with_settings
+
+
+@with_settings
+class DAN(DeepClassifier):
+    """Deep Adaptation Network (Long et al., ICML 2015).
+
+    Adds `weight` times the unbiased multi-kernel MMD² of the bottleneck and of the logits. The
+    kernels count equally, as in the authors' PyTorch code. See `DeepClassifier` for the other
+    parameters.
+    """
+
+    weight: float | str = setting(1.0, images=1.0)
+
+    def _adaptation_loss(self, run: Run, batch: Batch, outputs: Outputs) -> Tensor:
+        # MMD² is linear in the kernel, so one call sums the two layers.
+        kernel = multi_kernel(squared_distances(outputs.z))
+        kernel = kernel + multi_kernel(squared_distances(outputs.logits))
+        return self.weight_ * unbiased_mmd(kernel, batch.n_source)

@@ -1,0 +1,52 @@
+"""Deep Reconstruction-Classification Network."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.optim import Adam
+
+from lrda.estimators.deep.base import DeepClassifier
+from lrda.estimators.deep.network import Network
+from lrda.estimators.deep.run import Batch, Run, Stage
+from lrda.estimators.deep.settings import setting, with_settings
+
+
+@with_settings
+class DRCN(DeepClassifier):
+    """Deep Reconstruction-Classification Network (Ghifary et al., ECCV 2016).
+
+    Each step has two Adam updates of the shared encoder. One classifies the source. The other
+    reconstructs the target's features through the bottleneck, from a copy in which each entry is
+    zeroed with probability `noise`. On images it is the backbone's output that is reconstructed,
+    so the backbone learns from the source alone. See `DeepClassifier` for the other parameters.
+    """
+
+    learning_rate: float | str = setting(3e-4, images=3e-4, above=True)
+    noise: float = setting(0.5, high=1)
+
+    def _helpers(self, network: Network) -> dict[str, nn.Module]:
+        width = network.width
+        decoder = [nn.Linear(width, width), nn.ReLU(), nn.Linear(width, network.n_features)]
+        return {"decoder": nn.Sequential(*decoder)}
+
+    def _stages(self, run: Run) -> list[Stage]:
+        network = run.network
+        autoencoder = (network.projection, network.activation, run.helpers)
+        optimisers = [
+            Adam(self._parameter_groups(network, *modules, rate=self.learning_rate_), fused=True)
+            for modules in ([network], autoencoder)
+        ]
+        return [Stage(self.n_steps_, [*optimisers], self._draw, self._losses, anneal=False)]
+
+    def _losses(self, run: Run, batch: Batch) -> Iterator[Tensor]:
+        network = run.network
+        features = network.extract(batch.x)
+        z = network.bottleneck(features[: batch.n_source])
+        yield functional.cross_entropy(network.head(z), batch.y)
+        clean = features[batch.n_source :].detach().float()
+        z = network.bottleneck(clean * (torch.rand_like(clean) >= self.noise_))
+        with network.mixed_precision(z):
+            decoded = run.helpers["decoder"](z)
+        yield functional.mse_loss(decoded.float(), clean)
