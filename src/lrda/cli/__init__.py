@@ -1,8 +1,12 @@
 """The `lrda` command. It parses, calls and prints; the work is done elsewhere."""
 
+import os
+
 
 def main() -> None:
     """Run the command with the process's arguments."""
+    # Otherwise POT imports torch wherever it is installed, which takes seconds.
+    os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")
     from lrda.cli.app import app
 
     app(prog_name="lrda")

@@ -38,6 +38,36 @@ Ignore = Annotated[
         "--ignore", metavar="COLUMN", help="A column that is no feature. Repeat for more."
     ),
 ]
+SourceLabels = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--source-labels",
+        metavar="FILE",
+        help="The labels, if SOURCE lacks them. One file for each source.",
+    ),
+]
+TargetLabels = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--target-labels",
+        metavar="FILE",
+        help="Target labels to train on, such as a filled-in file from suggest.",
+    ),
+]
+UseTargetLabels = Annotated[
+    bool,
+    typer.Option(
+        "--use-target-labels",
+        help="Train on the labels in TARGET. Otherwise they only score the result.",
+    ),
+]
+Predictions = Annotated[
+    Path,
+    typer.Option("--output", "-o", metavar="FILE", help="The predictions: .csv, .tsv or .parquet."),
+]
+Report = Annotated[
+    Path | None, typer.Option("--report", metavar="FILE", help="Write an HTML report.")
+]
 Method = Annotated[
     str, typer.Option("--method", metavar="NAME", help="The method: lrda, jda, coral, dann, ...")
 ]

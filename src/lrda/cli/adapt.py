@@ -1,0 +1,67 @@
+"""`lrda adapt`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lrda.cli import options
+from lrda.cli.console import running
+from lrda.cli.summary import print_summary
+
+
+def adapt(
+    source: options.Source,
+    target: options.Target,
+    output: options.Predictions = Path("predictions.csv"),
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the model, for predict.")
+    ] = None,
+    report: options.Report = None,
+    more_sources: options.MoreSources = None,
+    more_targets: options.MoreTargets = None,
+    label: options.Label = None,
+    id_column: options.IdColumn = None,
+    ignore: options.Ignore = None,
+    source_labels: options.SourceLabels = None,
+    target_labels: options.TargetLabels = None,
+    use_target_labels: options.UseTargetLabels = False,
+    unknown: Annotated[
+        bool, typer.Option("--unknown", help="Label rows of no source class as unknown.")
+    ] = False,
+    method: options.Method = "lrda",
+    settings: options.Settings = None,
+    backbone: options.Backbone = None,
+    device: options.Device = None,
+    end_to_end: Annotated[
+        bool, typer.Option("--end-to-end", help="Let a deep method train the backbone too.")
+    ] = False,
+    checkpoint: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Let a deep method resume from this file.")
+    ] = None,
+    quiet: options.Quiet = False,
+    as_json: options.Json = False,
+) -> None:
+    """Label TARGET, using the labels of SOURCE."""
+    with running(quiet, as_json) as console:
+        from lrda import workflow
+
+        parameters = options.parse_settings(settings)
+        if unknown:
+            parameters["detect_unknown"] = True
+        if checkpoint:
+            parameters["checkpoint"] = checkpoint
+        result = workflow.adapt(
+            [source, *(more_sources or ())],
+            [target, *(more_targets or ())],
+            output,
+            method=method,
+            parameters=parameters,
+            reading=workflow.Reading(label, id_column, ignore or (), backbone, device, end_to_end),
+            source_labels=source_labels,
+            target_labels=target_labels,
+            use_target_labels=use_target_labels,
+            model=model,
+            report=report,
+        )
+        print_summary(console, result.summary)

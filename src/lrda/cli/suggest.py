@@ -1,0 +1,52 @@
+"""`lrda suggest`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lrda.cli import options
+from lrda.cli.console import running
+
+
+def suggest(
+    source: options.Source,
+    target: options.Target,
+    n: Annotated[int, typer.Option("--rows", "-n", metavar="K", help="How many rows.")] = 20,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The list to fill in.")
+    ] = Path("to-label.csv"),
+    more_sources: options.MoreSources = None,
+    more_targets: options.MoreTargets = None,
+    label: options.Label = None,
+    id_column: options.IdColumn = None,
+    ignore: options.Ignore = None,
+    source_labels: options.SourceLabels = None,
+    target_labels: options.TargetLabels = None,
+    use_target_labels: options.UseTargetLabels = False,
+    settings: options.Settings = None,
+    backbone: options.Backbone = None,
+    device: options.Device = None,
+    quiet: options.Quiet = False,
+    as_json: options.Json = False,
+) -> None:
+    """List the rows of TARGET that are most worth labelling."""
+    with running(quiet, as_json) as console:
+        from lrda import workflow
+
+        table = workflow.suggest(
+            [source, *(more_sources or ())],
+            [target, *(more_targets or ())],
+            n,
+            output,
+            parameters=options.parse_settings(settings),
+            reading=workflow.Reading(label, id_column, ignore or (), backbone, device),
+            source_labels=source_labels,
+            target_labels=target_labels,
+            use_target_labels=use_target_labels,
+        )
+        console.result(
+            {"ids": table["id"], "outputs": {"suggestions": output}},
+            f"Wrote {len(table['id'])} rows to {output}, the most useful first.",
+            f"Fill in its label column, then run adapt with --target-labels {output}",
+        )

@@ -1,0 +1,8 @@
+"""Users' tables in, predictions out. Nothing here knows about the methods."""
+
+from lrda.files.dataset import Dataset, Layout, Roles
+from lrda.files.outputs import check_outputs
+from lrda.files.predictions import writing_table
+from lrda.files.reading import read_dataset
+
+__all__ = ["Dataset", "Layout", "Roles", "check_outputs", "read_dataset", "writing_table"]

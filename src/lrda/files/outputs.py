@@ -1,0 +1,49 @@
+"""Checking where results will go, before the work that makes them."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from lrda.errors import InputError
+from lrda.files.names import IMAGE_PATH
+from lrda.files.places import Place, split_place
+
+# No reader takes such a file from a folder, so one found there is an earlier result.
+_RESULT_SUFFIXES = (".csv", ".tsv", ".html", ".lrda", ".npz")
+
+
+def check_outputs(outputs: Iterable[Place | None], inputs: Iterable[Place | None]) -> None:
+    """Refuse outputs that are an input, each other, or not writable. None is skipped."""
+    read = [split_place(place)[0] for place in inputs if place is not None]
+    written: list[Path] = []
+    for output in (Path(place) for place in outputs if place is not None):
+        if any(_same_file(output, other) for other in written):
+            raise InputError(f"Two outputs are both {output}. Give each its own name.")
+        written.append(output)
+        real = output.resolve()
+        if real.exists() and not real.is_file():
+            raise InputError(f"The output {output} is a folder or a device. Give a file name.")
+        if _is_input(real, read):
+            raise InputError(f"The output {output} would overwrite an input. Choose another name.")
+        folder = next(parent for parent in real.parents if parent.exists())
+        if not folder.is_dir():
+            raise InputError(f"The output {output} cannot be written: {folder} is not a folder.")
+        for path in (folder, real):
+            if path.exists() and not os.access(path, os.W_OK):
+                raise InputError(f"The output {output} cannot be written: {path} is read-only.")
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    if one.exists() and other.exists():
+        return one.samefile(other)
+    return one.resolve() == other.resolve()
+
+
+def _is_input(real: Path, inputs: list[Path]) -> bool:
+    if not real.exists():
+        return False
+    if re.search(IMAGE_PATH, real.name) or any(_same_file(real, path) for path in inputs):
+        return True
+    inside = any(real.is_relative_to(path.resolve()) for path in inputs)
+    return inside and real.suffix.lower() not in _RESULT_SUFFIXES

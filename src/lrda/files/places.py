@@ -1,0 +1,15 @@
+"""Paths that may name a part of a file: `book.xlsx:Sheet2`, `digits.mat:X_tar`."""
+
+import os
+from pathlib import Path
+
+Place = str | os.PathLike[str]
+
+
+def split_place(place: Place) -> tuple[Path, str | None]:
+    """The file or folder, and the sheet or variable after a colon, if there is one."""
+    path = Path(place)
+    file, _, part = os.fspath(place).rpartition(":")
+    if not path.exists() and Path(file).is_file():
+        return Path(file), part
+    return path, None

@@ -1,0 +1,84 @@
+"""Writing a table of results block by block. The file appears whole or not at all."""
+
+import csv
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from lrda.atomic import replacing
+from lrda.errors import InputError
+from lrda.files.places import Place
+from lrda.files.spreadsheet import as_text
+
+Block = Mapping[str, np.ndarray]
+"""Columns of equal length, by name. None and NaN are empty cells."""
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": ",", "": ","}
+
+
+def check_table_name(path: Place) -> None:
+    """Refuse a name that promises a format which `writing_table` does not write."""
+    if Path(path).suffix.lower() not in (*_SEPARATORS, ".parquet"):
+        raise InputError(f"The name of the output {path} must end in .csv, .tsv or .parquet.")
+
+
+@contextmanager
+def writing_table(path: Place) -> Iterator[Callable[[Block], None]]:
+    """Yield a function that appends a block of rows to a CSV, TSV or Parquet file.
+
+    >>> with writing_table("predictions.csv") as write:  # doctest: +SKIP
+    ...     write({"id": ids, "label": labels, "confidence": confidence})
+    """
+    check_table_name(path)
+    separator = _SEPARATORS.get(Path(path).suffix.lower())
+    with (
+        replacing(path) as temporary,
+        _delimited(temporary, separator) if separator else _parquet(temporary) as write,
+    ):
+        yield write
+
+
+@contextmanager
+def _delimited(path: Path, separator: str) -> Iterator[Callable[[Block], None]]:
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+
+        def write(block: Block) -> None:
+            if not file.tell():
+                writer.writerow(block)
+            writer.writerows(zip(*map(_cells, block.values()), strict=True))
+
+        yield write
+
+
+def _cells(column: np.ndarray) -> list[Any]:
+    if column.dtype.kind == "f":
+        return [f"{value:.4f}" if value == value else "" for value in column.tolist()]
+    if column.dtype.kind in "iu":
+        return column.tolist()
+    return [cell and as_text(cell) for cell in column.tolist()]
+
+
+@contextmanager
+def _parquet(path: Path) -> Iterator[Callable[[Block], None]]:
+    import polars as pl
+
+    parts: list[Path] = []
+    with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+
+        def write(block: Block) -> None:
+            columns = [
+                pl.Series(name, column, nan_to_null=True)
+                if column.dtype.kind in "iuf"
+                else pl.Series(name, column.tolist(), dtype=pl.String)
+                for name, column in block.items()
+            ]
+            parts.append(Path(folder, f"{len(parts)}.parquet"))
+            pl.DataFrame(columns).write_parquet(parts[-1])
+
+        yield write
+        pl.scan_parquet(parts, glob=False).sink_parquet(path)

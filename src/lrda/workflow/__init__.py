@@ -1,0 +1,21 @@
+"""The steps of the commands as functions: from paths to labels, a saved model and a report."""
+
+from lrda.workflow.adapting import Adaptation, adapt
+from lrda.workflow.inputs import Inputs, read_domains
+from lrda.workflow.predicting import predict
+from lrda.workflow.reading import Reading
+from lrda.workflow.scoring import accuracy
+from lrda.workflow.suggesting import suggest
+from lrda.workflow.summary import Summary
+
+__all__ = [
+    "Adaptation",
+    "Inputs",
+    "Reading",
+    "Summary",
+    "accuracy",
+    "adapt",
+    "predict",
+    "read_domains",
+    "suggest",
+]

@@ -1,0 +1,160 @@
+"""`lrda adapt`: read, fit, label, and write the results."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lrda.errors import InputError
+from lrda.estimators.registry import list_methods, make_method
+from lrda.files import check_outputs, writing_table
+from lrda.files.labels import is_labelled
+from lrda.files.places import Place
+from lrda.files.predictions import check_table_name
+from lrda.workflow.inputs import Inputs, read_domains
+from lrda.workflow.reading import Reading, as_places
+from lrda.workflow.reporting import report_on
+from lrda.workflow.rows import pooled_labels
+from lrda.workflow.scoring import source_only_accuracy
+from lrda.workflow.summary import Summary, as_texts, shares, summarise
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    """The result of `adapt`."""
+
+    model: Any
+    """The fitted method."""
+    inputs: Inputs
+    predictions: dict[str, np.ndarray]
+    """The columns `id`, `label` (as text) and `confidence`, and `target` if there are several."""
+    summary: Summary
+
+
+def adapt(
+    sources: Place | Sequence[Place],
+    targets: Place | Sequence[Place],
+    output: Place | None = None,
+    *,
+    method: str = "lrda",
+    parameters: Mapping[str, Any] | None = None,
+    reading: Reading | None = None,
+    source_labels: Place | Sequence[Place] | None = None,
+    target_labels: Place | Sequence[Place] | None = None,
+    use_target_labels: bool = False,
+    model: Place | None = None,
+    report: Place | None = None,
+) -> Adaptation:
+    """Label the targets, using the labels of the sources.
+
+    Parameters
+    ----------
+    sources, targets : path or list of paths
+        Tables, or folders of images.
+    output, model, report : path, optional
+        Where to write the predictions, the fitted model and an HTML report.
+    method : str, default "lrda"
+    parameters : dict, optional
+        The method's parameters, such as `{"detect_unknown": True}`.
+    reading, source_labels, target_labels, use_target_labels
+        As in `read_domains`.
+
+    Examples
+    --------
+    >>> result = adapt("catalogue", "photos", "predictions.csv", model="m.lrda")  # doctest: +SKIP
+    >>> result.predictions["label"][:2]  # doctest: +SKIP
+    array(['bike', 'mug'], dtype=object)
+    """
+    reading, parameters = reading or Reading(), dict(parameters or {})
+    outputs = {"predictions": output, "model": model, "report": report}
+    read = input_places(reading, sources, targets, source_labels, target_labels)
+    check_outputs([*outputs.values(), parameters.get("checkpoint")], read)
+    if output is not None:
+        check_table_name(output)
+    estimator = _make_estimator(method, parameters, reading)
+    inputs = read_domains(
+        sources,
+        targets,
+        reading,
+        source_labels=source_labels,
+        target_labels=target_labels,
+        use_target_labels=use_target_labels,
+    )
+    estimator.fit(**inputs.fit_arguments())
+    _remember_input(estimator, inputs, reading)
+    labels = as_texts(estimator.transduction_)
+    confidence = estimator.transduction_proba_.max(axis=1)
+    predictions = inputs.rows.table(label=labels, confidence=confidence)
+    # Under `accelerate launch` every process gets here. Only the first may write.
+    if reading.end_to_end and os.environ.get("RANK", "0") != "0":
+        output = model = report = None
+    if output is not None:
+        with writing_table(output) as write:
+            write(predictions)
+    if model is not None:
+        estimator.save(model)
+    summary = _summarise(estimator, inputs, labels, reading)
+    summary.outputs = {kind: os.fspath(path) for kind, path in outputs.items() if path is not None}
+    if report is not None:
+        report_on(report, estimator, inputs, summary)
+    return Adaptation(estimator, inputs, predictions, summary)
+
+
+def input_places(reading: Reading, *groups: Place | Sequence[Place] | None) -> list[Place]:
+    """Every path that a run reads, a backbone's folder included."""
+    backbone = None if isinstance(reading.backbone, Mapping) else reading.backbone
+    return [place for group in (*groups, backbone) for place in as_places(group)]
+
+
+def _make_estimator(method: str, parameters: dict[str, Any], reading: Reading) -> Any:
+    known = make_method(method).get_params()
+    if parameters.get("detect_unknown") and "detect_unknown" not in known:
+        raise InputError(f"The method {method} cannot label rows as unknown. The method lrda can.")
+    if reading.device and "device" in known:
+        parameters = {"device": reading.device, **parameters}
+    if reading.end_to_end:
+        from lrda.vision import DEFAULT_BACKBONE
+
+        if method.lower() not in list_methods("deep"):
+            raise InputError(
+                f"The method {method} cannot train end to end. "
+                f"These can: {', '.join(list_methods('deep'))}."
+            )
+        parameters = {"backbone": reading.backbone or DEFAULT_BACKBONE, **parameters}
+    elif parameters.get("backbone"):
+        raise InputError("To train a backbone, pass --end-to-end and name it with --backbone.")
+    return make_method(method, **parameters)
+
+
+def _remember_input(estimator: Any, inputs: Inputs, reading: Reading) -> None:
+    """Keep with the model what `predict` needs to read new input in the same way."""
+    source = inputs.sources[0]
+    if source.feature_names is not None:
+        estimator.feature_names_in_ = np.array(source.feature_names, dtype=object)
+    backbones = (dataset.backbone for dataset in inputs.sources + inputs.targets)
+    estimator.input_ = {
+        "label": reading.label,
+        "id": reading.id,
+        "ignore": list(reading.ignore),
+        "first_index": source.first_index,
+        "backbone": next(filter(None, backbones), None),
+        "images": source.images is not None,
+        "n_targets": len(inputs.targets),
+    }
+
+
+def _summarise(estimator: Any, inputs: Inputs, labels: np.ndarray, reading: Reading) -> Summary:
+    summary = summarise(estimator, len(inputs.rows.ids), labels)
+    source_labels, truth = pooled_labels(inputs.sources), inputs.target_labels
+    summary.n_source_rows = len(source_labels)
+    summary.source_shares = shares(source_labels, summary.classes)
+    summary.unreadable = inputs.unreadable
+    summary.add_diagnostics(estimator)
+    summary.add_score(estimator, labels, truth)
+    if inputs.given_labels is not None:
+        summary.n_given_labels = int(is_labelled(inputs.given_labels).sum())
+    if truth is not None and not reading.end_to_end:
+        summary.source_only_accuracy = source_only_accuracy(inputs.sources, inputs.targets, truth)
+    return summary

@@ -1,0 +1,118 @@
+"""Opening one input, be it a table or images, and turning images into features."""
+
+import os
+import warnings
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from lrda.errors import InputError
+from lrda.files import Dataset, Layout, Roles, read_dataset
+from lrda.files.labels import labels_as_text, spelled_like
+from lrda.files.places import Place
+from lrda.vision import extract_features, find_images
+from lrda.vision.folders import IMAGE_SUFFIXES
+
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Reading(Roles):
+    """How inputs are read.
+
+    Parameters
+    ----------
+    label, id : str, optional
+        The columns of the labels and the row names, if not `label` and `id`.
+    ignore : sequence of str
+        Columns that are no features.
+    backbone : str, path or dict, optional
+        The network for images, as in `lrda.vision.extract_features`.
+    device : str, optional
+        Where networks run. By default a GPU if there is one.
+    end_to_end : bool, default False
+        Pass image paths to the method, which then trains the backbone itself.
+    """
+
+    backbone: Place | Mapping[str, Any] | None = None
+    device: str | None = None
+    end_to_end: bool = False
+
+
+def as_places(places: Place | Sequence[Place] | None) -> list[Place]:
+    """None, one path or several as a list."""
+    return [places] if isinstance(places, str | os.PathLike) else list(places or ())
+
+
+def open_input(
+    place: Place,
+    reading: Reading,
+    side: Literal["source", "target"],
+    like: Layout | None = None,
+    classes: Collection[str] = (),
+) -> Dataset:
+    """Read a table or list a folder. Labels are spelled like `classes`. No image is decoded."""
+    if Path(place).is_dir() or os.fspath(place).lower().endswith(IMAGE_SUFFIXES):
+        found = find_images(place, classes=classes if side == "target" else None)
+        ids = np.array(found.paths, dtype=object)
+        dataset = Dataset(
+            os.fspath(place), None, labels_as_text(found.labels or ()), ids, images=found.files
+        )
+    else:
+        dataset = read_dataset(
+            place, label=reading.label, id=reading.id, ignore=reading.ignore, side=side, like=like
+        )
+    if classes and dataset.y is not None:
+        return replace(dataset, y=spelled_like(dataset.y, classes))
+    return dataset
+
+
+def with_features(datasets: Sequence[Dataset], reading: Reading) -> list[Dataset]:
+    """Fill in `X` and `unreadable` for images. The network is loaded once, if at all."""
+    tables = [dataset for dataset in datasets if dataset.images is None]
+    paths = [path for dataset in datasets for path in dataset.images or ()]
+    if reading.end_to_end and tables:
+        raise InputError(f"An end-to-end model needs images, but {tables[0].name} holds features.")
+    if not paths:
+        return list(datasets)
+    X, failures, backbone = _image_rows(paths, tables, reading)
+    filled, start = [], 0
+    for dataset in datasets:
+        if dataset.images is not None:
+            stop = start + len(dataset)
+            unreadable = {row - start: why for row, why in failures.items() if start <= row < stop}
+            dataset = replace(dataset, X=X[start:stop], backbone=backbone, unreadable=unreadable)
+            _report_unreadable(dataset)
+            start = stop
+        filled.append(dataset)
+    return filled
+
+
+def _image_rows(
+    paths: list[Path], tables: list[Dataset], reading: Reading
+) -> tuple[np.ndarray, dict[int, str], dict[str, Any] | None]:
+    if reading.end_to_end:
+        from lrda.estimators.deep.images import unreadable
+
+        return np.array(paths, dtype=object), unreadable(paths), None
+    backbone = reading.backbone or next((table.backbone for table in tables), None)
+    if tables and backbone is None:
+        raise InputError(
+            f"{tables[0].name} holds features, but another input is images. "
+            "Name the network that made the features with --backbone."
+        )
+    extraction = extract_features(paths, backbone=backbone, device=reading.device)
+    return extraction.X, extraction.failures, extraction.backbone
+
+
+def _report_unreadable(dataset: Dataset) -> None:
+    reasons = [f"{path}: {why}" for path, why in dataset.unreadable_images.items()]
+    if len(reasons) == len(dataset):
+        raise InputError(f"No image of {dataset.name} can be read. {reasons[0]}.")
+    if reasons:
+        more = f"\n  and {len(reasons) - _MOST_NAMED} more" if len(reasons) > _MOST_NAMED else ""
+        named = "".join(f"\n  {reason}" for reason in reasons[:_MOST_NAMED])
+        warnings.warn(f"Unreadable images in {dataset.name}:{named}{more}", stacklevel=2)

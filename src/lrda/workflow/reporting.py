@@ -1,0 +1,44 @@
+"""Handing a finished run to the HTML report."""
+
+from typing import Any
+
+import numpy as np
+
+from lrda.files.places import Place
+from lrda.workflow.inputs import Inputs
+from lrda.workflow.rows import pooled_labels
+from lrda.workflow.scoring import pooled_rows
+from lrda.workflow.summary import Summary
+
+
+def report_on(path: Place, model: Any, inputs: Inputs, summary: Summary) -> None:
+    """Write the report on `model`, which was fitted on `inputs`."""
+    from lrda.report import ReportContent, write_report
+
+    sources, targets = inputs.sources, inputs.targets
+    domain_ids = [*range(len(sources)), *range(-1, -len(targets) - 1, -1)]
+    sample_domain = np.repeat(domain_ids, [len(dataset) for dataset in sources + targets])
+    images = [path for target in targets for path in target.images or ()]
+    classes = dict(zip(summary.classes, model.classes_.tolist(), strict=True))
+
+    def as_classes(labels: np.ndarray) -> np.ndarray:
+        return np.array([classes.get(label, label) for label in labels], dtype=object)
+
+    truth = inputs.target_labels
+    content = ReportContent(
+        model=model,
+        X_source=pooled_rows(sources),
+        y_source=as_classes(pooled_labels(sources)).astype(model.classes_.dtype),
+        X_target=pooled_rows(targets),
+        y_target=None if truth is None else as_classes(truth),
+        target_ids=inputs.rows.ids[inputs.rows.readable],
+        target_images=images if len(images) == len(model.transduction_) else None,
+        sample_domain=sample_domain if len(domain_ids) > 2 else None,
+        feature_names=sources[0].feature_names,
+        source_name=", ".join(source.name for source in sources),
+        target_name=", ".join(target.name for target in targets),
+        backbone=(model.input_["backbone"] or {}).get("name"),
+        source_only_accuracy=summary.source_only_accuracy,
+        unreadable=inputs.unreadable,
+    )
+    write_report(path, content)

@@ -1,0 +1,91 @@
+"""`lrda suggest`: the target rows most worth labelling, in a file to fill in."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lrda.errors import InputError
+from lrda.estimators.parameters import check_number
+from lrda.estimators.registry import make_method
+from lrda.files import check_outputs, writing_table
+from lrda.files.label_files import read_label_file
+from lrda.files.labels import is_labelled
+from lrda.files.places import Place
+from lrda.files.predictions import check_table_name
+from lrda.workflow.adapting import input_places
+from lrda.workflow.inputs import read_domains
+from lrda.workflow.reading import Reading
+from lrda.workflow.summary import as_texts
+
+
+def suggest(
+    sources: Place | Sequence[Place],
+    targets: Place | Sequence[Place],
+    n: int,
+    output: Place | None = None,
+    *,
+    parameters: Mapping[str, Any] | None = None,
+    reading: Reading | None = None,
+    source_labels: Place | Sequence[Place] | None = None,
+    target_labels: Place | Sequence[Place] | None = None,
+    use_target_labels: bool = False,
+) -> dict[str, np.ndarray]:
+    """List up to `n` target rows whose labels would help `LRDA` most, best first.
+
+    The columns are `id`, an empty `label`, `predicted` and `confidence`, and `target` if there
+    are several. Filled in, `output` goes to `adapt` as `target_labels`. The other parameters are
+    as in `adapt`.
+
+    Examples
+    --------
+    >>> suggest("catalogue", "photos", 30, "to-label.csv")  # doctest: +SKIP
+    >>> adapt("catalogue", "photos", "out.csv", target_labels="to-label.csv")  # doctest: +SKIP
+    """
+    check_number("n", n, 1, integer=True)
+    reading = reading or Reading()
+    check_outputs([output], input_places(reading, sources, targets, source_labels, target_labels))
+    if output is not None:
+        check_table_name(output)
+        _require_no_labels(output, reading)
+    estimator: Any = make_method("lrda", **(parameters or {}))
+    inputs = read_domains(
+        sources,
+        targets,
+        reading,
+        source_labels=source_labels,
+        target_labels=target_labels,
+        use_target_labels=use_target_labels,
+    )
+    estimator.fit(**inputs.fit_arguments())
+    n_open = len(estimator.transduction_)
+    if inputs.given_labels is not None:
+        n_open -= is_labelled(inputs.given_labels).sum()
+    if not n_open:
+        raise InputError("Every target row has a label already.")
+    chosen = np.asarray(estimator.suggest(min(n, int(n_open))))
+    table = inputs.rows.take(np.flatnonzero(inputs.rows.readable)[chosen]).table(
+        label=np.full(len(chosen), None),
+        predicted=as_texts(estimator.transduction_[chosen]),
+        confidence=estimator.transduction_proba_[chosen].max(axis=1),
+    )
+    if output is not None:
+        with writing_table(output) as write:
+            write(table)
+    return table
+
+
+def _require_no_labels(output: Place, reading: Reading) -> None:
+    """Running the command again must not wipe out what the user has typed since."""
+    if not Path(output).exists() or not Path(output).stat().st_size:
+        return
+    try:
+        is_blank = not any(read_label_file(output, reading).labels)
+    except InputError:
+        is_blank = False
+    if not is_blank:
+        raise InputError(
+            f"{output} exists and may hold your labels, so it is kept. Choose another name, and "
+            f"pass --target-labels {output} to get the next rows."
+        )

@@ -1,0 +1,91 @@
+"""What a run found, as plain values."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from lrda.estimators.registry import method_name
+from lrda.files.labels import is_labelled, labels_as_text
+from lrda.workflow.scoring import accuracy
+
+_MANY_UNKNOWN = 0.1
+
+
+@dataclass(kw_only=True)
+class Summary:
+    """Shares and accuracies run from 0 to 1. None marks what is not known."""
+
+    method: str
+    classes: list[str]
+    n_features: int | None
+    n_source_rows: int | None = None
+    n_target_rows: int
+    source_shares: dict[str, float] | None = None
+    predicted_shares: dict[str, float] = field(default_factory=dict)
+    estimated_accuracy: float | None = None
+    estimated_accuracy_range: tuple[float, float] | None = None
+    shift_before: float | None = None
+    shift_after: float | None = None
+    unknown_share: float | None = None
+    """The share of target rows that look like no source class."""
+    many_unknown: bool = False
+    n_given_labels: int = 0
+    n_scored_rows: int = 0
+    accuracy: float | None = None
+    source_only_accuracy: float | None = None
+    unreadable: dict[str, str] = field(default_factory=dict)
+    outputs: dict[str, str] = field(default_factory=dict)
+
+    def add_diagnostics(self, model: Any) -> None:
+        """Take over what the fitted method says about its own result."""
+        for name in ("estimated_accuracy", "shift_before", "shift_after"):
+            if (value := getattr(model, f"{name}_", None)) is not None:
+                setattr(self, name, float(value))
+        if (bounds := getattr(model, "estimated_accuracy_range_", None)) is not None:
+            self.estimated_accuracy_range = (float(bounds[0]), float(bounds[1]))
+        if (looks_unknown := getattr(model, "looks_unknown_", None)) is not None:
+            self.unknown_share = float(np.mean(looks_unknown))
+            self.many_unknown = self.unknown_share >= _MANY_UNKNOWN
+
+    def add_score(self, model: Any, predicted: np.ndarray, labels: np.ndarray | None) -> None:
+        """Score `predicted`. "Unknown" is right for a row of a class that the source lacks."""
+        if labels is None:
+            return
+        known = is_labelled(labels)
+        if getattr(model, "detect_unknown", False):
+            classes = set(self.classes)
+            new = known & np.array([label not in classes for label in labels])
+            labels = np.where(new, str(model.unknown_label), labels)
+        self.n_scored_rows, self.accuracy = int(known.sum()), accuracy(predicted, labels)
+
+
+def summarise(model: Any, n_target_rows: int, predicted: np.ndarray) -> Summary:
+    """The part of a summary that every run has. `predicted` holds labels as text."""
+    classes = class_names(model)
+    return Summary(
+        method=method_name(model),
+        classes=classes,
+        n_features=getattr(model, "n_features_in_", None),
+        n_target_rows=n_target_rows,
+        predicted_shares=shares(predicted, classes),
+    )
+
+
+def class_names(model: Any) -> list[str]:
+    """The classes as the files spell them."""
+    return as_texts(model.classes_).tolist()
+
+
+def as_texts(labels: np.ndarray) -> np.ndarray:
+    """A method's labels as the files spell them."""
+    texts = labels_as_text(labels)
+    return np.full(len(labels), None) if texts is None else texts
+
+
+def shares(labels: np.ndarray, classes: Iterable[str]) -> dict[str, float]:
+    """The share of each class, and then of any other label."""
+    counts = {**dict.fromkeys(classes, 0), **Counter(labels.tolist())}
+    return {label: count / len(labels) for label, count in counts.items()}

@@ -1,0 +1,241 @@
+"""Text, Excel and Parquet tables as people save them."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from lrda import InputError
+from lrda.files import Layout, read_dataset
+
+CLEAN = "id,width,height,label\nr1,1.5,20,007\nr2,-2.25,30,cat\nr3,3,40,NA\n"
+X = [[1.5, 20], [-2.25, 30], [3, 40]]
+LIKE = Layout(2, ["width", "height"])
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_text(text, name="table.csv", **options):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_dataset(tmp_path / name, **options)
+
+    return read_text
+
+
+def assert_clean(dataset):
+    assert_array_equal(dataset.X, X)
+    assert dataset.y.tolist() == ["007", "cat", "NA"]
+    assert dataset.ids.tolist() == ["r1", "r2", "r3"]
+
+
+SAME_TABLE = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": CLEAN.replace("1.5", '"1,5"').replace("-2.25", '"-2,25"'),
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "titles": "Export, March\nID,4711\n\n" + CLEAN,
+    "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "groups above the header": ",size,size,\n" + CLEAN,
+    "empty rows": "\n" + CLEAN.replace("r2", ",,,\n\n  \nr2") + ",,,\n\n",
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "spaces": CLEAN.replace(",", " , "),
+    "spaces before quotes": CLEAN.replace(",cat", ', "cat"'),
+    "capitals": CLEAN.replace("id,width,height,label", "ID,Width,HEIGHT,Label"),
+    "minus sign": CLEAN.replace("-", "−"),
+    "numpy header": "# " + CLEAN,
+}
+
+
+@pytest.mark.parametrize("like", [None, LIKE], ids=["source", "target"])
+@pytest.mark.parametrize("form", SAME_TABLE)
+def test_forms_of_one_table_read_alike(read, form, like):
+    assert_clean(read(SAME_TABLE[form], like=like))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("30", ""), "row 3, column 'height' is empty"),
+        (CLEAN.replace("30", "n/a"), "row 3, column 'height' holds 'n/a'"),
+        (CLEAN.replace("30", "3O"), "row 3, column 'height' holds '3O'"),
+        (CLEAN.replace("30", "NaN"), "row 3, column 'height' holds 'NaN'"),
+        (CLEAN.replace("30", "inf"), "row 3, column 'height' holds 'inf'"),
+        ("Title\n\n" + CLEAN.replace("r2,-2.25", "\nr2,"), "row 6, column 'width' is empty"),
+        ("a;label\n1,234;x\n2,345;y\n", "row 2, column 'a' holds '1,234'"),
+        ("a;b;label\n1,5;1.234;x\n2,5;7;y\n", "row 2, column 'b' holds '1.234'"),
+        ("a,b,label\n1,12 kg,x\n2,13 kg,y\n", "row 2, column 'b' holds '12 kg'"),
+        (CLEAN.replace("cat", "cat,tabby"), "row 3 has a cell in column 5"),
+        (CLEAN + "r4,1,2,a\n" * 80 + "r5,1,2,a,,b\n", "row 85 has"),
+        (CLEAN.replace("cat", '"cat'), "quote mark"),
+        (CLEAN.replace("height", "width"), "several columns named 'width'"),
+        ("id,width,label\n", "no rows"),
+        ("\n\n", "is empty"),
+        ("", "is empty"),
+        ("id,note,label\na,some words,x\n", "neither a column of numbers"),
+        (CLEAN.replace("cat", "café").encode("latin-1"), "line 3 is not UTF-8"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_bad_tables_are_refused_by_row_and_column(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_ids_text_dates_and_counters_are_never_features(read):
+    rows = [
+        f"{i},{900 - 7 * i},{i + 5},note {i},2024-01-{i + 1:02},{i % 3}.5,true,x" for i in range(12)
+    ]
+    with pytest.warns(UserWarning) as caught:
+        dataset = read("\n".join([",patient_id,sample,note,day,dose,smoker,label", *rows]))
+    assert dataset.feature_names == ["dose", "smoker"]
+    assert dataset.X[1].tolist() == [1.5, 1]
+    told = " ".join(str(warning.message) for warning in caught)
+    assert all(name in told for name in ("patient_id", "sample", "note", "day"))
+
+
+def test_quoted_text_keeps_its_separators_and_line_breaks(read):
+    dataset = read('a,label\n1,"x, ""y"";\nz"\n2,5" disk\n3,3" disk\n')
+    assert dataset.y.tolist() == ['x, "y";\nz', '5" disk', '3" disk']
+
+
+def test_a_row_of_totals_is_left_out(read):
+    with pytest.warns(UserWarning, match="row 5, 'Total'"):
+        assert_clean(read(CLEAN + "Total,2.25,90,\n"))
+
+
+def test_named_roles(read):
+    dataset = read("Kind,Serial,a,b\nx,01,1,2\ny,02,3,4\n", label="kind", id="serial", ignore=["B"])
+    assert (dataset.y.tolist(), dataset.ids.tolist()) == (["x", "y"], ["01", "02"])
+    assert dataset.feature_names == ["a"]
+    with pytest.raises(InputError, match="no column 'depth' to ignore"):
+        read(CLEAN, ignore=["depth"])
+
+
+def test_target_columns_are_matched_by_name(read):
+    with pytest.warns(UserWarning, match="'extra'"):
+        dataset = read("Height,extra,width\n20,9,1.5\n", like=LIKE)
+    assert dataset.X.tolist() == [[1.5, 20]]
+    assert (dataset.y, dataset.ids.tolist()) == (None, [0])
+    with pytest.raises(InputError, match="lacks the source's column 'height'"):
+        read("width,depth\n1,2\n", like=LIKE)
+    with pytest.raises(InputError, match="column 'height' is empty or text"):
+        read("width,height\n1,tall\n", like=LIKE)
+
+
+def test_numbers_as_column_names(read):
+    source = read("400,410,label\n1,2,x\n3,4,y\n")
+    assert read("410,400\n6,5\n400,7\n", like=source.layout).X.tolist() == [[5, 6], [7, 400]]
+    assert read("0,1,2\n5,6,7\n").X.tolist() == [[5, 6, 7]]
+
+
+@pytest.mark.parametrize("label", ["3", "last"])
+@pytest.mark.parametrize(("name", "separator"), [("iris.data", ","), ("iris.txt", "  ")])
+def test_without_a_header_no_row_is_lost(read, name, separator, label):
+    source = read("1.5,20,x\n-2.25,30,image\n3,40,x\n".replace(",", separator), name, label=label)
+    assert_array_equal(source.X, X)
+    assert (source.y.tolist(), source.feature_names) == (["x", "image", "x"], None)
+    target = read("1,2\n3,4\n".replace(",", separator), name, label=label, like=source.layout)
+    assert (target.X.tolist(), target.y) == ([[1, 2], [3, 4]], None)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "labels"),
+    [
+        ("list.csv", "path,label\nsub/a.JPG,cat\nb.png,\n", ["cat", None]),
+        ("list.csv", "File Name\nsub\\a.JPG\nb.png\n", None),
+        ("list.txt", "sub/a.JPG 0\nb.png 1\n", ["0", "1"]),
+    ],
+)
+def test_tables_of_image_paths(read, tmp_path, name, text, labels):
+    (tmp_path / "b.png").touch()
+    dataset = read(text, name)
+    assert dataset.images == [tmp_path / "sub" / "a.JPG", tmp_path / "b.png"]
+    assert (None if dataset.y is None else dataset.y.tolist()) == labels
+
+
+def test_paths_beside_features_are_ids(read):
+    dataset = read("path,a,label\ngone.jpg,1,x\n")
+    assert (dataset.images, dataset.ids.tolist()) == (None, ["gone.jpg"])
+    with pytest.raises(InputError, match=r"names 'gone\.jpg', which is not in"):
+        read("path,label\ngone.jpg,x\n")
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=8))
+def test_numbers_survive_pandas_csv_exactly(tmp_path_factory, values):
+    path = tmp_path_factory.mktemp("csv") / "t.csv"
+    pd.DataFrame({"a": values, "label": "x"}).to_csv(path)
+    assert read_dataset(path).X.ravel().tolist() == values
+
+
+def write_workbook(path, sheets, corner=(0, 0)):
+    with xlsxwriter.Workbook(path) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for at, row in enumerate(rows):
+                sheet.write_row(corner[0] + at, corner[1], row)
+    return path
+
+
+SHEET = [["id", "width", "height", "label"]] + [
+    [f"r{at + 1}", *X[at], label] for at, label in enumerate(["007", "cat", "NA"])
+]
+
+
+def test_workbook_with_notes_and_a_title(tmp_path):
+    sheets = {"Notes": [["Measured in March"]], "Data": [["Sizes"], [], *SHEET]}
+    assert_clean(read_dataset(write_workbook(tmp_path / "b.XLSX", sheets, corner=(2, 1))))
+
+
+def test_workbook_keeps_tiny_numbers_and_typed_labels(tmp_path):
+    rows = [["a", "label"], [1.23456789e-13, 1], [1 / 3, "01"], [1e21, 2.5]]
+    dataset = read_dataset(write_workbook(tmp_path / "b.xlsx", {"S": rows}))
+    assert dataset.X.ravel() == pytest.approx([1.23456789e-13, 1 / 3, 1e21], rel=1e-15, abs=0)
+    assert dataset.y.tolist() == ["1", "01", "2.5"]
+
+
+def test_workbook_errors_give_the_sheets_own_row(tmp_path):
+    path = write_workbook(tmp_path / "b.xlsx", {"S": [*SHEET, ["r4", 1, "oops", "x"]]}, (3, 0))
+    with pytest.raises(InputError, match="row 8, column 'height' holds 'oops'"):
+        read_dataset(path)
+
+
+def test_several_sheets_need_a_choice(tmp_path):
+    path = write_workbook(tmp_path / "b.xlsx", {"March": SHEET[:3], "April": SHEET})
+    with pytest.raises(InputError, match="sheets 'March', 'April'"):
+        read_dataset(path)
+    assert_clean(read_dataset(f"{path}:april"))
+    with pytest.raises(InputError, match="no sheet 'May'"):
+        read_dataset(f"{path}:May")
+    path = write_workbook(tmp_path / "c.xlsx", {"Source": SHEET[:3], "Target": SHEET})
+    assert_clean(read_dataset(path, side="target"))
+
+
+def test_parquet_from_pandas(tmp_path):
+    frame = pd.DataFrame(SHEET[1:], columns=SHEET[0], index=[7, 3, 5])
+    frame.astype({"label": "category"}).to_parquet(tmp_path / "t[1].parquet")
+    assert_clean(read_dataset(tmp_path / "t[1].parquet"))
+
+
+def test_parquet_column_of_vectors(tmp_path):
+    path = tmp_path / "t.parquet"
+    pl.DataFrame({"embedding": np.float32(X), "label": [1.0, None, 2.0]}).write_parquet(path)
+    dataset = read_dataset(path)
+    assert_array_equal(dataset.X, np.float32(X), strict=True)
+    assert dataset.y.tolist() == ["1", None, "2"]
+    pl.DataFrame({"embedding": [[1.0, 2.0], [3.0]]}).write_parquet(path)
+    with pytest.raises(InputError, match="row 2, column 'embedding' holds 1 numbers"):
+        read_dataset(path)
+
+
+def test_parquet_nulls_are_refused(tmp_path):
+    pl.DataFrame({"a": [1, None], "label": ["x", "y"]}).write_parquet(tmp_path / "t.parquet")
+    with pytest.raises(InputError, match="row 2, column 'a' is empty"):
+        read_dataset(tmp_path / "t.parquet")
