@@ -1,7 +1,7 @@
 """Where each benchmark's data lies. The facts are in catalogue.toml."""
 
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -10,21 +10,19 @@ from itertools import permutations
 from lrda.errors import InputError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Part:
     """One domain of a benchmark."""
 
     name: str
-    title: str
-    """Of the benchmark."""
     directory: str
     """The benchmark's subfolder, in the cache and in a data folder."""
     file: str | None = None
     """The published MATLAB file."""
-    variables: tuple[str, str] = ("X", "y")
+    variables: Sequence[str] = ()
     """The features and the labels in `file`."""
     address: str | None = None
-    """The repository, commit and folder that hold `file`."""
+    """The repository, commit and folder that hold `file`, or without one the images."""
     sha256: str | None = None
     backbone: str | None = None
     """The network that makes these features from images."""
