@@ -1,0 +1,216 @@
+"""The paper's own estimator."""
+
+from collections.abc import Iterable, Sequence
+from itertools import product
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from lrda.errors import InputError
+from lrda.estimators.base import DomainClassifier
+from lrda.estimators.domains import Domains
+from lrda.estimators.parameters import check_choice, check_number
+from lrda.numerics.paper import STARTS, UPDATES, Problem, State, Weights, minimise
+from lrda.numerics.paper_steps import Rows
+from lrda.progress import track
+
+PAPER_GRID = [10.0**power for power in range(-6, 7)]
+MAX_SHORTER_SIDE = 16_384
+"""Of a domain. The fit holds two square matrices of that size for it, 2 GiB each."""
+
+Candidates = float | Sequence[float] | Literal["auto"]
+
+
+class PaperLRDA(TransformerMixin, DomainClassifier):
+    """The objective of Pan, Dan, Zhao and Tao (2024), minimised as it is written.
+
+    With rows as samples, each domain's classifier U = W + θV minimises
+
+        α |Xs Us - Ys|² + |Xt Ut - F|² + β (|Us|² + |Ut|² + |Ws|₂,₁ + |Wt|₂,₁) + γ |θ'δ|²
+
+    subject to θ'θ = I and F'F = I, where δ is the difference of the domains' means and F holds
+    the target's unknown labels. A row x gets the class with the largest x (φ Us + (1 - φ) Ut).
+    This estimator is for studying the paper; `LRDA` is far more accurate.
+
+    A round factorises a square matrix on the shorter side of each domain. Memory is a float64
+    copy of the data, plus those matrices.
+
+    Parameters
+    ----------
+    alpha, beta, gamma : float, list of floats or "auto", default=1.0
+        The weights of the source's loss, the penalties and the MMD. Lists form a grid, searched
+        by cross-validation on the source. "auto" is the paper's list, 1e-6, 1e-5, ..., 1e6.
+    n_components : int or "auto", default="auto"
+        r, the size of the subspace, at most the number of features. "auto" is one for each class.
+    phi : float, default=0.5
+        The share of the source's classifier in the prediction.
+    update : {"descent", "printed"}, default="descent"
+        "descent" keeps the constraints and never raises the objective. "printed" is the paper's
+        Algorithm 1, whose target classifier learns nothing from the source.
+    init : {"source", "random"}, default="source"
+        Start from ridge regression on the source, or from the paper's uniform random matrices.
+    max_iter : int, default=100
+    tol : float, default=1e-4
+        Stop when a round changes the objective by less than this share.
+    cv : int, default=5
+        The folds of the search.
+    random_state : int, RandomState or None, default=0
+        Seeds the folds and the start.
+
+    Attributes
+    ----------
+    alpha_, beta_, gamma_ : float
+    n_components_, n_iter_ : int
+    components_ : ndarray of shape (n_components_, n_features)
+        θ', with orthonormal rows.
+    coef_, source_coef_, target_coef_ : ndarray of shape (n_classes, n_features)
+        The fused classifier, Us' and Ut'.
+    source_residual_, target_residual_ : ndarray of shape (n_classes, n_features)
+        Ws' and Wt'.
+    target_scores_ : ndarray of shape (n_target_rows, n_classes)
+        F. A row with a given label is one-hot, and the constraint binds the others.
+    history_ : dict of ndarrays of shape (n_iter_,)
+        The "objective" and its terms after each round.
+    cv_results_ : dict of ndarrays, or None without a search
+        Each candidate's "alpha", "beta" and "gamma", and its held-out "accuracy" and "loss".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X, y = load_digits(return_X_y=True)
+    >>> model = PaperLRDA(beta=[100.0, 1000.0]).fit(X[:900], y[:900], X_target=X[900:])
+    >>> bool((model.transduction_ == y[900:]).mean() > 0.85)
+    True
+    """
+
+    _uses_target_labels = True
+
+    def __init__(
+        self,
+        alpha: Candidates = 1.0,
+        beta: Candidates = 1.0,
+        gamma: Candidates = 1.0,
+        n_components: int | Literal["auto"] = "auto",
+        phi: float = 0.5,
+        *,
+        update: Literal["descent", "printed"] = "descent",
+        init: Literal["source", "random"] = "source",
+        max_iter: int = 100,
+        tol: float = 1e-4,
+        cv: int = 5,
+        random_state: Any = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.beta = beta
+        self.gamma = gamma
+        self.n_components = n_components
+        self.phi = phi
+        self.update = update
+        self.init = init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.cv = cv
+        self.random_state = random_state
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Rows of either domain in the shared subspace."""
+        check_is_fitted(self)
+        rows = self._check_rows(X, "X")
+        return rows @ self.components_.T
+
+    def _fit(self, domains: Domains) -> np.ndarray:
+        grid = self._check_parameters()
+        size = domains.n_classes if self.n_components == "auto" else self.n_components
+        self.n_components_ = int(min(size, self.n_features_in_))
+        problem = _problem(domains)
+        self.cv_results_: dict[str, np.ndarray] | None = None
+        weights = self._search(problem, grid) if len(grid) > 1 else grid[0]
+        rounds = track(range(self.max_iter), "Minimising", self.max_iter)
+        state, history = self._solve(problem, weights, rounds)
+
+        self.alpha_, self.beta_, self.gamma_ = weights.alpha, weights.beta, weights.gamma
+        self.components_ = state.theta.T
+        self.coef_ = state.fused(self.phi).T
+        self.source_coef_, self.source_residual_ = state.source.U.T, state.source.W.T
+        self.target_coef_, self.target_residual_ = state.target.U.T, state.target.W.T
+        order = slice(None) if domains.target_order is None else domains.target_order
+        self.target_scores_ = state.F[order] if domains.targets else state.F[:0]
+        self.history_ = {name: np.array([terms[name] for terms in history]) for name in history[0]}
+        self.n_iter_ = len(history)
+        # The scores shrink as β grows, so probabilities come from scores in units of their spread.
+        self.score_spread_ = float((problem.target.X @ self.coef_.T).std(axis=1).mean()) or 1.0
+        return self._predict_proba(problem.target.X)
+
+    def _predict_proba(self, X: Any) -> np.ndarray:
+        return softmax(X @ self.coef_.T / self.score_spread_, axis=1)
+
+    def _check_parameters(self) -> list[Weights]:
+        """Returns the grid."""
+        check_number("n_components", self.n_components, 1, integer=True, auto=True)
+        check_number("phi", self.phi, 0, 1)
+        check_choice("update", self.update, UPDATES)
+        check_choice("init", self.init, STARTS)
+        check_number("max_iter", self.max_iter, 1, integer=True)
+        check_number("tol", self.tol)
+        check_number("cv", self.cv, 2, integer=True)
+        lists = [_candidates(name, getattr(self, name)) for name in ("alpha", "beta", "gamma")]
+        return [Weights(*values) for values in product(*lists)]
+
+    def _solve(
+        self, problem: Problem, weights: Weights, rounds: Iterable[int]
+    ) -> tuple[State, list[dict[str, float]]]:
+        rng = check_random_state(self.random_state)
+        start = STARTS[self.init](problem, weights, self.n_components_, rng)
+        return minimise(problem, weights, start, self.update, self.tol, rounds)
+
+    def _search(self, problem: Problem, grid: list[Weights]) -> Weights:
+        """The paper's protocol: fit on the target and all source folds but one, score that one."""
+        X, Y = problem.source.X, problem.Y_source
+        if len(X) < self.cv:
+            raise InputError(f"cv={self.cv} needs that many source rows; got {len(X)}.")
+        # Dealing the rows out class by class keeps the shares of even the rarest classes.
+        shuffle = check_random_state(self.random_state).permutation(len(X))
+        folds = np.argsort(np.lexsort([shuffle, Y.argmax(axis=1)])) % self.cv
+        accuracy, loss = np.zeros((2, len(grid)))
+        fits = product(range(self.cv), enumerate(grid))
+        for fold, (index, weights) in track(fits, "Searching the grid", self.cv * len(grid)):
+            if index == 0:
+                held, training = folds == fold, problem.with_source_rows(folds != fold)
+            state, _ = self._solve(training, weights, range(self.max_iter))
+            scores = X[held] @ state.fused(self.phi)
+            accuracy[index] += np.sum(scores.argmax(axis=1) == Y[held].argmax(axis=1))
+            loss[index] += np.square(scores - Y[held]).sum()
+        self.cv_results_ = {
+            name: np.array([vars(weights)[name] for weights in grid]) for name in vars(grid[0])
+        } | {"accuracy": accuracy / len(X), "loss": loss / len(X)}
+        # An easy source ties many candidates. The squared error then decides.
+        return grid[np.lexsort([loss, -accuracy])[0]]
+
+
+def _candidates(name: str, value: Any) -> list[float]:
+    if isinstance(value, str) and value == "auto":
+        return PAPER_GRID
+    values = list(value) if np.ndim(value) == 1 and len(value) else [value]
+    for item in values:
+        check_number(name, item, above=name != "gamma")
+    return [float(item) for item in values]
+
+
+def _problem(domains: Domains) -> Problem:
+    """Without a target, the labelled source stands in for it."""
+
+    def side(X: np.ndarray, y: np.ndarray) -> tuple[Rows, np.ndarray]:
+        if min(X.shape) > MAX_SHORTER_SIDE:
+            raise InputError(
+                f"PaperLRDA needs each domain's rows or columns to number at most "
+                f"{MAX_SHORTER_SIDE:,}; got {X.shape[0]:,} x {X.shape[1]:,}. Use LRDA."
+            )
+        return Rows(X), (y[:, None] == np.arange(domains.n_classes)).astype(np.float64)
+
+    source = side(domains.X_source, domains.y_source)
+    target = side(domains.X_target, domains.y_target) if domains.targets else source
+    return Problem(*source, *target)
