@@ -1,0 +1,1 @@
+"""The shallow methods that LRDA is compared with. base.py holds what they share."""

@@ -1,0 +1,168 @@
+"""What the shallow methods share: parameters, preprocessing, limits and the final classifier.
+
+A method is a dataclass whose fields are its parameters and whose `_learn` returns the steps that
+take a preprocessed target row to class probabilities.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, fields
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, TypeVar, dataclass_transform
+
+import numpy as np
+from scipy import sparse
+
+from lrda.errors import InputError
+from lrda.estimators.base import DomainClassifier
+from lrda.estimators.domains import Domains
+from lrda.estimators.parameters import check_choice, check_number
+from lrda.estimators.shallow.limits import MAX_PAIRS, check_size
+from lrda.numerics.shallow.groups import one_hot
+from lrda.numerics.shallow.neighbors import NearestLabel
+from lrda.numerics.shallow.preprocessing import STAGES, choose_recipe, preprocess
+from lrda.numerics.shallow.steps import Step, row_blocks, run, squared_lengths
+from lrda.numerics.shallow.svm import Softmax, fit_svm
+from lrda.progress import track
+
+Method = TypeVar("Method", bound=type)
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def with_parameters(method: Method) -> Method:
+    """Write the constructor from the class's fields, and leave the rest to scikit-learn."""
+    return dataclass(kw_only=True, eq=False, repr=False)(method)  # type: ignore[return-value]
+
+
+def number(default: float | str, low: float = 0, high: float = np.inf, **rules: bool) -> Any:
+    """A parameter that `fit` checks by `check_number`."""
+    return _checked(default, partial(check_number, low=low, high=high, **rules))
+
+
+def count(default: int | str, *, auto: bool = False) -> Any:
+    """A parameter that is a positive integer."""
+    return number(default, 1, integer=True, auto=auto)
+
+
+def choice(default: object, choices: Collection[object]) -> Any:
+    """A parameter that is one of `choices`."""
+    return _checked(default, partial(check_choice, choices=choices))
+
+
+def _checked(default: object, check: Callable[[str, object], None]) -> Any:
+    return field(default=default, metadata={"check": check})
+
+
+def _check_recipe(name: str, recipe: object) -> None:
+    if not isinstance(recipe, str) or not (recipe == "auto" or {*recipe.split("+")} <= {*STAGES}):
+        raise InputError(
+            f'{name} must be "auto", or stages joined by "+" as in "sum+zscore"; got {recipe!r}. '
+            f"The stages: {', '.join(STAGES)}."
+        )
+
+
+class Task(NamedTuple):
+    """The preprocessed domains. Every class has a source row. Never write to the arrays."""
+
+    source: np.ndarray
+    labels: np.ndarray
+    target: np.ndarray
+    n_classes: int
+
+    def stacked(self) -> np.ndarray:
+        return np.vstack([self.source, self.target])
+
+    def through(self, *steps: Step) -> "Task":
+        """The task with `steps` applied to both domains."""
+        return self._replace(source=run(steps, self.source), target=run(steps, self.target))
+
+    def one_hot(self) -> np.ndarray:
+        return one_hot(self.labels, self.n_classes, self.source.dtype)
+
+
+@with_parameters
+class ShallowMethod(DomainClassifier):
+    """Base of the shallow methods.
+
+    Parameters
+    ----------
+    preprocessing : str, default "auto"
+        Stages joined by "+", as in "sum+zscore+l2". "auto" chooses them from the data.
+
+    Attributes
+    ----------
+    preprocessing_ : str
+    steps_ : list
+        The fitted maps from a target row to its class probabilities.
+    """
+
+    preprocessing: str = _checked("auto", _check_recipe)
+
+    _keeps_sparse: ClassVar[bool] = True  # until its dense size has been checked
+    _adapts: ClassVar[bool] = True
+    """Whether "auto" preprocessing may use the target's statistics."""
+    _max_pairs: ClassVar[int] = MAX_PAIRS
+
+    def _learn(self, task: Task) -> list[Step]:
+        raise NotImplementedError
+
+    def _fit(self, domains: Domains) -> np.ndarray:
+        for parameter in fields(self):
+            parameter.metadata["check"](parameter.name, getattr(self, parameter.name))
+        X_source, X_target = domains.X_source, domains.X_target
+        check_size(type(self).__name__, X_source.shape, X_target.shape, self._max_pairs)
+        dtype = np.result_type(X_source.dtype, X_target.dtype)
+        X_source, X_target = _dense(X_source, dtype), _dense(X_target, dtype)
+        self.preprocessing_ = self.preprocessing
+        if self.preprocessing == "auto":
+            self.preprocessing_ = choose_recipe(
+                X_source, domains.y_source, X_target, adapt=self._adapts
+            )
+        source, target, preparation = preprocess(self.preprocessing_, X_source, X_target)
+        learned = self._learn(Task(source, domains.y_source, target, domains.n_classes))
+        self.steps_ = preparation + learned
+        return run(learned, target)
+
+    def _predict_proba(self, X: Any) -> np.ndarray:
+        # Blocks bound the memory; they are large because each may build a neighbour tree.
+        blocks = row_blocks(X.shape[0], max(1, X.shape[1] // 8))
+        return np.vstack([run(self.steps_, _dense(X[rows], X.dtype)) for rows in blocks])
+
+    def _passes(self, total: int) -> Iterator[int]:
+        """Count from 1 to `total`, showing progress and keeping the last number in `n_iter_`."""
+        for self.n_iter_ in track(range(1, total + 1), type(self).__name__, total):
+            yield self.n_iter_
+
+
+@with_parameters
+class ClassifiedMethod(ShallowMethod):
+    """A method that ends in a classifier trained on the adapted source.
+
+    Parameters
+    ----------
+    classifier : {"1nn", "svm"}
+    cost : float or "auto", default "auto"
+        The SVM's C. "auto" is 1 over the mean squared length of the rows.
+    """
+
+    classifier: str = choice("1nn", ("1nn", "svm"))
+    cost: float | str = number("auto", above=True, auto=True)
+
+    def _classify(self, task: Task) -> list[Step]:
+        if self.classifier == "1nn":
+            return nearest_label(task)
+        self.cost_ = svm_cost(self.cost, task.source)
+        return [fit_svm(task.source, task.one_hot(), self.cost_), Softmax()]
+
+
+def nearest_label(task: Task) -> list[Step]:
+    """1-NN on copies of the source, which may be the caller's own array."""
+    return [NearestLabel(task.source.copy(), task.labels.copy(), task.n_classes)]
+
+
+def svm_cost(cost: float | str, X: np.ndarray) -> float:
+    """The given cost, or for "auto" the one that is 1 on unit-length rows."""
+    return 1 / (float(squared_lengths(X).mean()) or 1.0) if cost == "auto" else float(cost)
+
+
+def _dense(X: Any, dtype: np.dtype) -> np.ndarray:
+    return np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=dtype)

@@ -1,0 +1,44 @@
+"""Classifiers trained on the source alone."""
+
+from typing import ClassVar
+
+from lrda.estimators.shallow.base import (
+    ShallowMethod,
+    Task,
+    nearest_label,
+    number,
+    svm_cost,
+    with_parameters,
+)
+from lrda.numerics.shallow.steps import Step
+from lrda.numerics.shallow.svm import Softmax, fit_svm
+
+
+@with_parameters
+class NearestNeighbor(ShallowMethod):
+    """The label of the nearest source row, by Euclidean distance. The model holds the source."""
+
+    _adapts: ClassVar[bool] = False
+
+    def _learn(self, task: Task) -> list[Step]:
+        return nearest_label(task)
+
+
+@with_parameters
+class SVM(ShallowMethod):
+    """A linear one-vs-rest SVM with the squared hinge loss: LIBLINEAR's model.
+
+    Parameters
+    ----------
+    cost : float or "auto", default "auto"
+        The weight C of the loss. "auto" is 1 over the mean squared length of the rows.
+    """
+
+    cost: float | str = number("auto", above=True, auto=True)
+
+    _adapts: ClassVar[bool] = False
+    _max_pairs: ClassVar[int] = 2**63
+
+    def _learn(self, task: Task) -> list[Step]:
+        self.cost_ = svm_cost(self.cost, task.source)
+        return [fit_svm(task.source, task.one_hot(), self.cost_), Softmax()]

@@ -1,0 +1,19 @@
+"""Close yet distinctive domain adaptation."""
+
+import numpy as np
+
+from lrda.estimators.shallow.base import with_parameters
+from lrda.estimators.shallow.jda import JDA
+from lrda.numerics.shallow.groups import repulsion_term
+
+
+@with_parameters
+class CDDA(JDA):
+    """JDA that also pushes each class away from the other domain's other classes.
+
+    Luo, Wang, Hu, Wang, Tang and Chen, "Close yet distinctive domain adaptation", arXiv:1704.04235.
+    The parameters are those of `JDA`.
+    """
+
+    def _discrepancy(self, counts: np.ndarray) -> np.ndarray:
+        return super()._discrepancy(counts) - repulsion_term(counts)

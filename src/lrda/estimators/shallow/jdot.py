@@ -1,0 +1,62 @@
+"""Joint distribution optimal transport."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from lrda.estimators.shallow.base import (
+    ShallowMethod,
+    Task,
+    count,
+    number,
+    svm_cost,
+    with_parameters,
+)
+from lrda.estimators.shallow.limits import MAX_PLAN_PAIRS
+from lrda.numerics.shallow.steps import Step
+from lrda.numerics.shallow.svm import Softmax, fit_svm, hinge_losses
+from lrda.numerics.shallow.transport import exact_plan, ground_cost
+
+
+@with_parameters
+class JDOT(ShallowMethod):
+    """Alternate an exact transport plan γ and a linear SVM f on the target.
+
+    Minimises Σ γ_ij (α D_ij + loss(y_i, f(x_j))) plus the SVM's penalty, with D the squared
+    distances over their maximum. It presumes equal class shares, and takes source x target memory.
+    Courty, Flamary, Habrard and Rakotomamonjy, "Joint distribution optimal transportation for
+    domain adaptation", NeurIPS 2017.
+
+    Parameters
+    ----------
+    alpha : float, default 1
+    cost : float or "auto", default "auto"
+        The SVM's C. "auto" is 1 over the mean squared length of the rows.
+    max_iter : int, default 10
+    tol : float, default 0.005
+        Stop when less than this share of the transported labels has moved.
+    """
+
+    alpha: float = number(1.0, above=True)
+    cost: float | str = number("auto", above=True, auto=True)
+    max_iter: int = count(10)
+    tol: float = number(0.005)
+
+    _max_pairs: ClassVar[int] = MAX_PLAN_PAIRS
+
+    def _learn(self, task: Task) -> list[Step]:
+        self.cost_ = svm_cost(self.cost, task.target)
+        distances = self.alpha * ground_cost(task.source, task.target)
+        transport, svm = exact_plan(distances), None
+        shares = np.zeros((len(task.target), task.n_classes))
+        for done in self._passes(self.max_iter):
+            previous, shares = shares, len(task.target) * (transport.plan.T @ task.one_hot())
+            svm = fit_svm(task.target, shares, self.cost_, start=svm)
+            if done == self.max_iter or np.abs(shares - previous).sum() <= 2 * self.tol * len(
+                shares
+            ):
+                break
+            losses = hinge_losses(svm(task.target))[task.labels]
+            transport = exact_plan(distances + losses, transport)
+        assert svm is not None
+        return [svm, Softmax()]

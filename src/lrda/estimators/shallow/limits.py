@@ -1,0 +1,35 @@
+"""The sizes beyond which a shallow method refuses, before it allocates anything."""
+
+from lrda.errors import InputError
+from lrda.numerics.shallow.neighbors import TREE_COLUMNS
+
+MAX_CELLS = 1_000_000_000
+"""Rows x columns of both domains, which are held dense in a few copies."""
+MAX_SMALLER_SIDE = 16_384
+"""The smaller of rows and columns: the side of the matrix that is decomposed."""
+MAX_PAIRS = 50_000_000_000
+"""Source x target rows that a neighbour search compares, where no tree can serve."""
+MAX_PLAN_PAIRS = 50_000_000
+"""Source x target rows of a transport plan. About six such float64 matrices exist at once."""
+
+_ADVICE = "Use a sample of the data, or the method 'lrda', which has no such limit."
+
+
+def check_size(
+    method: str, source_shape: tuple[int, int], target_shape: tuple[int, int], max_pairs: int
+) -> None:
+    """Raise an InputError that names the limit, if the domains pass one."""
+    (n_source, n_columns), n_target = source_shape, target_shape[0]
+    n_rows = n_source + n_target
+    uses_tree = max_pairs == MAX_PAIRS and n_columns < TREE_COLUMNS
+    if n_source * n_target > max_pairs and not uses_tree:
+        raise InputError(
+            f"{method} pairs every source row with every target row, and takes at most "
+            f"{max_pairs:,} pairs; got {n_source:,} x {n_target:,} rows. {_ADVICE}"
+        )
+    if n_rows * n_columns > MAX_CELLS or min(n_rows, n_columns) > MAX_SMALLER_SIDE:
+        raise InputError(
+            f"{method} holds the data dense, and takes at most {MAX_CELLS:,} values, with at most "
+            f"{MAX_SMALLER_SIDE:,} rows or columns, whichever are fewer; got {n_rows:,} rows x "
+            f"{n_columns:,} columns. {_ADVICE}"
+        )

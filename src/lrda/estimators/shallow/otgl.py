@@ -1,0 +1,46 @@
+"""Optimal transport with a group lasso on the source's classes."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from lrda.estimators.shallow.base import ClassifiedMethod, Task, count, number, with_parameters
+from lrda.estimators.shallow.limits import MAX_PLAN_PAIRS
+from lrda.numerics.shallow.steps import Step
+from lrda.numerics.shallow.transport import ground_cost, group_lasso_plans
+
+
+@with_parameters
+class OTGL(ClassifiedMethod):
+    """Move each source row to the mean of the target rows that the transport plan γ sends it to.
+
+    γ minimises <γ, D> + ε Σ γ log γ + η Σ_jc |γ[rows of class c, j]|, with D the squared distances
+    over their maximum. It presumes equal class shares, and takes source x target memory. Courty,
+    Flamary, Tuia and Rakotomamonjy, "Optimal transport for domain adaptation", IEEE TPAMI 2017.
+
+    Parameters
+    ----------
+    entropy : float, default 0.01
+        ε.
+    group_weight : float, default 0.1
+        η.
+    max_iter : int, default 10
+    """
+
+    entropy: float = number(0.01, above=True)
+    group_weight: float = number(0.1)
+    max_iter: int = count(10)
+
+    _max_pairs: ClassVar[int] = MAX_PLAN_PAIRS
+
+    def _learn(self, task: Task) -> list[Step]:
+        order = np.argsort(task.labels, kind="stable")
+        cost = ground_cost(task.source[order], task.target)
+        plans = group_lasso_plans(
+            cost, np.bincount(task.labels), self.entropy, self.group_weight, self.max_iter
+        )
+        plan = np.ones_like(cost)
+        for _, improved in zip(self._passes(self.max_iter), plans, strict=False):
+            plan = improved
+        moved = (plan / plan.sum(axis=1, keepdims=True)).astype(task.target.dtype) @ task.target
+        return self._classify(task._replace(source=moved, labels=task.labels[order]))

@@ -1,0 +1,58 @@
+"""Selective pseudo-labelling by structured prediction."""
+
+import numpy as np
+
+from lrda.estimators.shallow.base import ShallowMethod, Task, count, with_parameters
+from lrda.numerics.shallow.groups import class_groups
+from lrda.numerics.shallow.spectra import principal_axes
+from lrda.numerics.shallow.spl import (
+    Prototypes,
+    Sharpen,
+    cluster_centres,
+    confident_rows,
+    locality_projection,
+)
+from lrda.numerics.shallow.steps import Project, Step, UnitLength, unit_rows
+
+# The paper's scores are a softmax of distances between unit vectors, and so nearly uniform.
+_SHARPNESS = 12.0
+
+
+@with_parameters
+class SPL(ShallowMethod):
+    """Learn a projection that draws rows of one label together, admitting target rows gradually.
+
+    A target row is labelled by the nearest source class mean or target cluster. Wang and Breckon,
+    "Unsupervised domain adaptation via structured prediction based selective pseudo-labeling", AAAI
+    2020.
+
+    Parameters
+    ----------
+    n_principal : int, default 512
+        The principal components kept first.
+    n_components : int, default 128
+    max_iter : int, default 10
+        The rounds of admission, each followed by a new projection.
+    """
+
+    n_principal: int = count(512)
+    n_components: int = count(128)
+    max_iter: int = count(10)
+
+    def _learn(self, task: Task) -> list[Step]:
+        reduction = Project(principal_axes(task.stacked(), self.n_principal).vectors), UnitLength()
+        task = task.through(*reduction)
+        mean = task.stacked().mean(axis=0)
+        rows, labels = task.source, task.labels
+        for done in self._passes(self.max_iter + 1):
+            P = locality_projection(rows, labels, task.n_classes, self.n_components)
+            projection = Project(P, -mean @ P), UnitLength()
+            source, _, target, _ = task.through(*projection)
+            means = unit_rows(class_groups(source, task.labels, task.n_classes).means)
+            prototypes = Prototypes(means, unit_rows(cluster_centres(target, means)))
+            scores = prototypes(target)
+            admitted = confident_rows(scores, max(0, 1 - done / self.max_iter))
+            rows = np.vstack([task.source, task.target[admitted]])
+            labels = np.append(task.labels, scores[admitted].argmax(axis=1))
+        self.n_components_ = P.shape[1]
+        return [*reduction, *projection, prototypes, Sharpen(_SHARPNESS)]

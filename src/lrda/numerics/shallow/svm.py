@@ -1,0 +1,94 @@
+"""A linear one-vs-rest SVM with the squared hinge loss, which also takes soft labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from lrda.numerics.shallow.steps import Lift, Project, reciprocal
+
+_NEWTON_STEPS = 50
+_CG_STEPS = 100
+_LINE_STEPS = 4
+
+
+@dataclass(frozen=True)
+class Softmax:
+    """Scores to probabilities. The default suits scores that are fitted to ±1."""
+
+    sharpness: float = 4.0
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        return softmax(self.sharpness * scores.astype(np.float64), axis=1)
+
+
+def fit_svm(
+    X: np.ndarray,
+    P: np.ndarray,
+    cost: float,
+    start: Project | None = None,
+    tolerance: float = 1e-4,
+) -> Project:
+    """Minimise ½|w|² + cost Σ [P h(f) + (1 - P) h(-f)] for each column of P.
+
+    Here f = [X, 1] w and h(u) = max(0, 1 - u)². With one-hot P this is LIBLINEAR's model. The
+    Newton steps of all classes share their products with X, which makes them fast.
+    """
+    X, P = Lift(1.0)(X), P.astype(X.dtype)
+    W = np.zeros((X.shape[1], P.shape[1]), dtype=X.dtype)
+    if start is not None:
+        W[:-1], W[-1] = start.matrix, start.offset
+    enough = tolerance * np.linalg.norm(X.T @ (2 * cost * (1 - 2 * P)), axis=0)
+    scores = X @ W
+    for _ in range(_NEWTON_STEPS):
+        slope, curvature = _hinge_derivatives(scores, P, cost)
+        gradient = W + X.T @ slope
+        if not (busy := np.linalg.norm(gradient, axis=0) > enough).any():
+            break
+        direction = np.zeros_like(W)
+        direction[:, busy] = _newton_direction(X, curvature[:, busy], gradient[:, busy])
+        change = X @ direction
+        length = np.ones(W.shape[1], dtype=X.dtype)
+        for _ in range(_LINE_STEPS):
+            slope, curvature = _hinge_derivatives(scores + length * change, P, cost)
+            first = _dots(W + length * direction, direction) + _dots(slope, change)
+            second = _dots(direction, direction) + _dots(curvature * change, change)
+            length -= first * reciprocal(second)
+        W += length * direction
+        scores += length * change
+    return Project(W[:-1], W[-1])
+
+
+def hinge_losses(scores: np.ndarray) -> np.ndarray:
+    """The loss of each row (second axis) if its true class were each class (first axis)."""
+    inside, outside = np.maximum(1 - scores, 0) ** 2, np.maximum(1 + scores, 0) ** 2
+    return (outside.sum(axis=1, keepdims=True) - outside + inside).T
+
+
+def _hinge_derivatives(
+    scores: np.ndarray, P: np.ndarray, cost: float
+) -> tuple[np.ndarray, np.ndarray]:
+    too_low, too_high = (scores < 1) * P, (scores > -1) * (1 - P)
+    curvature = too_low + too_high
+    return 2 * cost * (curvature * scores + too_high - too_low), 2 * cost * curvature
+
+
+def _newton_direction(X: np.ndarray, curvature: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    """Conjugate gradients on (I + X' diag(curvature) X) d = -gradient, a system a column."""
+    solution, residual = np.zeros_like(gradient), -gradient
+    direction, size = residual.copy(), _dots(residual, residual)
+    enough = 0.01 * size
+    for _ in range(_CG_STEPS):
+        product = direction + X.T @ (curvature * (X @ direction))
+        length = (size * reciprocal(_dots(direction, product))).astype(X.dtype)
+        solution += length * direction
+        residual -= length * product
+        previous, size = size, _dots(residual, residual)
+        if np.all(size <= enough):
+            break
+        direction = residual + (size * reciprocal(previous)).astype(X.dtype) * direction
+    return solution
+
+
+def _dots(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", A, B)
