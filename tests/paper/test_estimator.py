@@ -6,7 +6,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from toy import shifted_blobs
 
 from lrda import InputError, PaperLRDA, load, make_method
-from lrda.estimators import paper
 
 
 @pytest.fixture
@@ -34,7 +33,7 @@ def test_labels_the_target_and_predicts_the_same(task):
 @pytest.mark.parametrize("phi", [0.0, 0.3, 1.0])
 def test_phi_fuses_the_two_classifiers(phi):
     task = shifted_blobs(spread=4)
-    model = fitted(task, phi=phi)
+    model = fitted(task, phi=phi, preprocessing="none")
     scores = task.X_target @ (phi * model.source_coef_ + (1 - phi) * model.target_coef_).T
     assert_array_equal(model.transduction_, scores.argmax(axis=1))
 
@@ -83,13 +82,14 @@ def test_tiny_and_all_zero_targets(task, n_target, scale):
 
 
 def test_all_zero_data(task):
-    model = fitted(task._replace(X_source=0 * task.X_source, X_target=0 * task.X_target))
+    zeros = task._replace(X_source=0 * task.X_source, X_target=0 * task.X_target)
+    model = fitted(zeros, preprocessing="none")
     assert_allclose(model.transduction_proba_, 1 / 3)
 
 
 def test_search_equals_leaving_each_source_row_out():
     task = shifted_blobs(12, 8, spread=2, seed=1)
-    grid = {"alpha": [0.1, 1.0], "beta": [0.01, 100.0], "gamma": 1.0}
+    grid = {"alpha": [0.1, 1.0], "beta": [0.01, 100.0], "preprocessing": "none"}
     model = fitted(task, **grid, cv=12, max_iter=5)
     results = model.cv_results_
     assert len(results["accuracy"]) == 4
@@ -97,14 +97,17 @@ def test_search_equals_leaving_each_source_row_out():
         hits = 0
         for row in range(12):
             rest = np.delete(task.X_source, row, axis=0), np.delete(task.y_source, row)
-            one = PaperLRDA(alpha, beta, max_iter=5).fit(*rest, X_target=task.X_target)
+            one = PaperLRDA(alpha, beta, max_iter=5, preprocessing="none").fit(
+                *rest, X_target=task.X_target
+            )
             hits += one.predict(task.X_source[[row]])[0] == task.y_source[row]
         assert results["accuracy"][index] == pytest.approx(hits / 12)
     assert np.ptp(results["accuracy"]) > 0
     chosen = (results["alpha"] == model.alpha_) & (results["beta"] == model.beta_)
     assert results["accuracy"][chosen] == results["accuracy"].max()
     assert_allclose(
-        model.coef_, fitted(task, alpha=model.alpha_, beta=model.beta_, max_iter=5).coef_
+        model.coef_,
+        fitted(task, **grid | {"alpha": model.alpha_, "beta": model.beta_}, max_iter=5).coef_,
     )
 
 
@@ -145,6 +148,7 @@ def test_survives_saving(task, tmp_path):
         ("init", "zero"),
         ("max_iter", 0),
         ("cv", 1),
+        ("preprocessing", "whiten"),
     ],
 )
 def test_bad_parameters_are_named(task, name, value):
@@ -157,7 +161,12 @@ def test_more_folds_than_rows(task):
         fitted(task, beta=[1, 2], cv=200)
 
 
-def test_refuses_data_that_is_both_long_and_wide(task, monkeypatch):
-    monkeypatch.setattr(paper, "MAX_SHORTER_SIDE", 19)
-    with pytest.raises(InputError, match="at most 19; got 120 x 20"):
-        fitted(task)
+def test_refuses_sparse_data_that_is_too_large_to_make_dense():
+    X = sparse.eye_array(20_000, 100_000, format="csr")
+    with pytest.raises(InputError, match="40,000 rows x 100,000 columns"):
+        PaperLRDA().fit(X, np.arange(20_000) % 2, X_target=X)
+
+
+def test_the_scale_of_the_data_does_not_matter(task):
+    scaled = task._replace(X_source=1e3 * task.X_source, X_target=1e3 * task.X_target)
+    assert_allclose(fitted(scaled).transduction_proba_, fitted(task).transduction_proba_, atol=1e-5)

@@ -1,5 +1,6 @@
 """The fast steps against the literal ones, and against the mathematics."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -16,6 +17,7 @@ from lrda.numerics.paper import STARTS, Problem, Weights, descent_round, objecti
 from lrda.numerics.paper_steps import Rows
 
 WEIGHTS = {"alpha": 0.7, "beta": 3.0, "gamma": 2.0}
+on_raw_rows = partial(PaperLRDA, preprocessing="none")
 
 
 def make_task(shape, seed=0):
@@ -49,7 +51,7 @@ def literal_at(model, *data):
 def test_fast_form_equals_literal_form(shape, update, with_labels):
     X_source, y_source, X_target, y_target = make_task(shape)
     labels = some_labels(y_target) if with_labels else None
-    model = PaperLRDA(**WEIGHTS, n_components=3, update=update, init="random", max_iter=6, tol=0)
+    model = on_raw_rows(**WEIGHTS, n_components=3, update=update, init="random", max_iter=6, tol=0)
     model.fit(X_source, y_source, X_target=X_target, y_target=labels)
 
     literal = LiteralPaper(X_source, y_source, X_target, labels, **WEIGHTS)
@@ -71,7 +73,7 @@ def test_fast_form_equals_literal_form(shape, update, with_labels):
 @pytest.mark.parametrize("shape", ["tall", "wide", "deficient"])
 def test_default_fit_reports_equation_8_inside_its_constraints(shape):
     data = make_task(shape)[:3]
-    model = PaperLRDA(**WEIGHTS).fit(*data[:2], X_target=data[2])
+    model = on_raw_rows(**WEIGHTS).fit(*data[:2], X_target=data[2])
     objective, *terms = model.history_.values()
     assert objective[-1] == pytest.approx(literal_at(model, *data).objective(), rel=1e-9)
     assert_allclose(objective, sum(terms))
@@ -105,7 +107,7 @@ def test_no_round_raises_the_objective(shape, powers, r, start, n_labelled):
 
 def test_a_general_optimiser_cannot_improve_the_converged_fit():
     data = make_task("tall")[:3]
-    model = PaperLRDA(**WEIGHTS, n_components=2, max_iter=2000, tol=1e-9)
+    model = on_raw_rows(**WEIGHTS, n_components=2, max_iter=2000, tol=1e-9)
     literal = literal_at(model.fit(*data[:2], X_target=data[2]), *data)
     reached = literal.objective()
     parts = [literal.theta, *literal.V, *literal.residuals()]
@@ -125,7 +127,7 @@ def test_a_general_optimiser_cannot_improve_the_converged_fit():
 
 def test_a_full_subspace_leaves_ridge_regression():
     X_source, y_source, X_target, _ = make_task("tall")
-    model = PaperLRDA(**WEIGHTS, n_components=12).fit(X_source, y_source, X_target=X_target)
+    model = on_raw_rows(**WEIGHTS, n_components=12).fit(X_source, y_source, X_target=X_target)
     gram = 0.7 * X_source.T @ X_source + 3.0 * np.eye(12)
     ridge = np.linalg.solve(gram, 0.7 * X_source.T @ np.eye(4)[y_source])
     assert_allclose(model.source_coef_.T, ridge, atol=1e-8)
@@ -136,7 +138,7 @@ def test_gamma_turns_the_subspace_away_from_the_shift():
     X_source, y_source, X_target, _ = make_task("tall")
     gaps = []
     for gamma in (0, 1, 1e4):
-        model = PaperLRDA(gamma=gamma).fit(X_source, y_source, X_target=X_target)
+        model = on_raw_rows(gamma=gamma).fit(X_source, y_source, X_target=X_target)
         means = [model.transform(X).mean(axis=0) for X in (X_source, X_target)]
         gaps.append(np.linalg.norm(means[0] - means[1]))
     assert gaps[0] > gaps[1] > 100 * gaps[2]
@@ -147,7 +149,7 @@ def test_gamma_turns_the_subspace_away_from_the_shift():
 def test_the_corners_of_the_papers_grid_stay_finite(shape, update):
     X_source, y_source, X_target, _ = make_task(shape)
     for weights in product([1e-6, 1e6], repeat=3):
-        model = PaperLRDA(*weights, update=update)
+        model = on_raw_rows(*weights, update=update)
         model.fit(255 * X_source, y_source, X_target=255 * X_target)
         assert np.isfinite(model.transduction_proba_).all()
         assert np.isfinite(model.history_["objective"]).all()

@@ -1,10 +1,12 @@
 """The paper's own estimator."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 from scipy.special import softmax
 from sklearn.base import TransformerMixin
 from sklearn.utils import check_random_state
@@ -14,13 +16,15 @@ from lrda.errors import InputError
 from lrda.estimators.base import DomainClassifier
 from lrda.estimators.domains import Domains
 from lrda.estimators.parameters import check_choice, check_number
+from lrda.estimators.shallow.base import _check_recipe
+from lrda.estimators.shallow.limits import check_size
 from lrda.numerics.paper import STARTS, UPDATES, Problem, State, Weights, minimise
 from lrda.numerics.paper_steps import Rows
+from lrda.numerics.shallow.preprocessing import choose_recipe, preprocess
+from lrda.numerics.shallow.steps import run
 from lrda.progress import track
 
 PAPER_GRID = [10.0**power for power in range(-6, 7)]
-MAX_SHORTER_SIDE = 16_384
-"""Of a domain. The fit holds two square matrices of that size for it, 2 GiB each."""
 
 Candidates = float | Sequence[float] | Literal["auto"]
 
@@ -41,13 +45,16 @@ class PaperLRDA(TransformerMixin, DomainClassifier):
 
     Parameters
     ----------
-    alpha, beta, gamma : float, list of floats or "auto", default=1.0
+    alpha, beta, gamma : float, list of floats or "auto", default=1.0, 10.0 and 1.0
         The weights of the source's loss, the penalties and the MMD. Lists form a grid, searched
         by cross-validation on the source. "auto" is the paper's list, 1e-6, 1e-5, ..., 1e6.
     n_components : int or "auto", default="auto"
         r, the size of the subspace, at most the number of features. "auto" is one for each class.
     phi : float, default=0.5
         The share of the source's classifier in the prediction.
+    preprocessing : str, default="auto"
+        Applied before the objective, as for the shallow methods: "none", stages such as
+        "sum+zscore+l2", or "auto", which chooses from the data and gives rows of unit length.
     update : {"descent", "printed"}, default="descent"
         "descent" keeps the constraints and never raises the objective. "printed" is the paper's
         Algorithm 1, whose target classifier learns nothing from the source.
@@ -65,6 +72,8 @@ class PaperLRDA(TransformerMixin, DomainClassifier):
     ----------
     alpha_, beta_, gamma_ : float
     n_components_, n_iter_ : int
+    preprocessing_ : str
+        Below, n_features counts the preprocessed columns; the stage "lift" adds one.
     components_ : ndarray of shape (n_components_, n_features)
         θ', with orthonormal rows.
     coef_, source_coef_, target_coef_ : ndarray of shape (n_classes, n_features)
@@ -82,21 +91,23 @@ class PaperLRDA(TransformerMixin, DomainClassifier):
     --------
     >>> from sklearn.datasets import load_digits
     >>> X, y = load_digits(return_X_y=True)
-    >>> model = PaperLRDA(beta=[100.0, 1000.0]).fit(X[:900], y[:900], X_target=X[900:])
+    >>> model = PaperLRDA(beta=[1.0, 10.0]).fit(X[:900], y[:900], X_target=X[900:])
     >>> bool((model.transduction_ == y[900:]).mean() > 0.85)
     True
     """
 
+    _keeps_sparse = True  # until its dense size has been checked
     _uses_target_labels = True
 
     def __init__(
         self,
         alpha: Candidates = 1.0,
-        beta: Candidates = 1.0,
+        beta: Candidates = 10.0,
         gamma: Candidates = 1.0,
         n_components: int | Literal["auto"] = "auto",
         phi: float = 0.5,
         *,
+        preprocessing: str = "auto",
         update: Literal["descent", "printed"] = "descent",
         init: Literal["source", "random"] = "source",
         max_iter: int = 100,
@@ -109,6 +120,7 @@ class PaperLRDA(TransformerMixin, DomainClassifier):
         self.gamma = gamma
         self.n_components = n_components
         self.phi = phi
+        self.preprocessing = preprocessing
         self.update = update
         self.init = init
         self.max_iter = max_iter
@@ -117,16 +129,16 @@ class PaperLRDA(TransformerMixin, DomainClassifier):
         self.random_state = random_state
 
     def transform(self, X: Any) -> np.ndarray:
-        """Rows of either domain in the shared subspace."""
+        """Target rows in the shared subspace."""
         check_is_fitted(self)
         rows = self._check_rows(X, "X")
-        return rows @ self.components_.T
+        return run(self.steps_, _dense(rows)) @ self.components_.T
 
     def _fit(self, domains: Domains) -> np.ndarray:
         grid = self._check_parameters()
         size = domains.n_classes if self.n_components == "auto" else self.n_components
-        self.n_components_ = int(min(size, self.n_features_in_))
-        problem = _problem(domains)
+        problem = self._problem(domains)
+        self.n_components_ = int(min(size, len(problem.delta)))
         self.cv_results_: dict[str, np.ndarray] | None = None
         weights = self._search(problem, grid) if len(grid) > 1 else grid[0]
         rounds = track(range(self.max_iter), "Minimising", self.max_iter)
@@ -142,16 +154,34 @@ class PaperLRDA(TransformerMixin, DomainClassifier):
         self.history_ = {name: np.array([terms[name] for terms in history]) for name in history[0]}
         self.n_iter_ = len(history)
         # The scores shrink as β grows, so probabilities come from scores in units of their spread.
-        self.score_spread_ = float((problem.target.X @ self.coef_.T).std(axis=1).mean()) or 1.0
-        return self._predict_proba(problem.target.X)
+        scores = problem.target.X @ self.coef_.T
+        self.score_spread_ = float(scores.std(axis=1).mean()) or 1.0
+        return softmax(scores / self.score_spread_, axis=1)
 
     def _predict_proba(self, X: Any) -> np.ndarray:
-        return softmax(X @ self.coef_.T / self.score_spread_, axis=1)
+        return softmax(run(self.steps_, _dense(X)) @ self.coef_.T / self.score_spread_, axis=1)
+
+    def _problem(self, domains: Domains) -> Problem:
+        """Without a target, the labelled source stands in for it."""
+        X_source = domains.X_source
+        X_target = domains.X_target if domains.targets else X_source
+        check_size("PaperLRDA", X_source.shape, X_target.shape, max_pairs=sys.maxsize)
+        X_source, X_target = _dense(X_source), _dense(X_target)
+        self.preprocessing_ = self.preprocessing
+        if self.preprocessing == "auto":
+            self.preprocessing_ = choose_recipe(X_source, domains.y_source, X_target, adapt=True)
+        X_source, X_target, self.steps_ = preprocess(self.preprocessing_, X_source, X_target)
+        codes = np.arange(domains.n_classes)
+        source = Rows(X_source), 1.0 * (domains.y_source[:, None] == codes)
+        if not domains.targets:
+            return Problem(*source, *source)
+        return Problem(*source, Rows(X_target), 1.0 * (domains.y_target[:, None] == codes))
 
     def _check_parameters(self) -> list[Weights]:
         """Returns the grid."""
         check_number("n_components", self.n_components, 1, integer=True, auto=True)
         check_number("phi", self.phi, 0, 1)
+        _check_recipe("preprocessing", self.preprocessing)
         check_choice("update", self.update, UPDATES)
         check_choice("init", self.init, STARTS)
         check_number("max_iter", self.max_iter, 1, integer=True)
@@ -200,17 +230,5 @@ def _candidates(name: str, value: Any) -> list[float]:
     return [float(item) for item in values]
 
 
-def _problem(domains: Domains) -> Problem:
-    """Without a target, the labelled source stands in for it."""
-
-    def side(X: np.ndarray, y: np.ndarray) -> tuple[Rows, np.ndarray]:
-        if min(X.shape) > MAX_SHORTER_SIDE:
-            raise InputError(
-                f"PaperLRDA needs each domain's rows or columns to number at most "
-                f"{MAX_SHORTER_SIDE:,}; got {X.shape[0]:,} x {X.shape[1]:,}. Use LRDA."
-            )
-        return Rows(X), (y[:, None] == np.arange(domains.n_classes)).astype(np.float64)
-
-    source = side(domains.X_source, domains.y_source)
-    target = side(domains.X_target, domains.y_target) if domains.targets else source
-    return Problem(*source, *target)
+def _dense(X: Any) -> np.ndarray:
+    return np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float64)

@@ -6,7 +6,7 @@ the target's, so that the paper's X D X' is δδ'. The vector m is the diagonal 
 docs/paper-lrda.md derives each step.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -57,17 +57,17 @@ class Rows:
     def ridge(self, Y: np.ndarray, penalty: np.ndarray) -> np.ndarray:
         """(X'X + diag(penalty))⁻¹ X'Y."""
         if not self.is_wide:
-            return _solver(self.gram.copy(), penalty)(self.X.T @ Y)
+            return _solve(self.gram.copy(), penalty, self.X.T @ Y)
         root = penalty**-0.5
         scaled = self.X * root
-        return root[:, None] * (scaled.T @ _solver(scaled @ scaled.T, 1.0)(Y))
+        return root[:, None] * (scaled.T @ _solve(scaled @ scaled.T, 1.0, Y))
 
 
-def _solver(gram: np.ndarray, diagonal: np.ndarray | float) -> Callable[[np.ndarray], np.ndarray]:
-    """Solves with gram + diag(diagonal). Overwrites `gram`."""
+def _solve(gram: np.ndarray, diagonal: np.ndarray | float, right: np.ndarray) -> np.ndarray:
+    """(gram + diag(diagonal))⁻¹ right. Overwrites `gram`."""
     np.fill_diagonal(gram, gram.diagonal() * (1 + _JITTER) + diagonal)
     factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    return lambda right: cho_solve(factor, right, check_finite=False)
+    return cho_solve(factor, right, check_finite=False)
 
 
 def printed_classifier(
