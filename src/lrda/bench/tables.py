@@ -13,6 +13,7 @@ from lrda.atomic import replacing
 from lrda.bench.results import Result, as_json
 from lrda.bench.trials import task_name
 from lrda.errors import InputError
+from lrda.files.spreadsheet import as_text
 
 Item = TypeVar("Item")
 Key = TypeVar("Key")
@@ -22,7 +23,7 @@ LEGEND = "Accuracy in percent; the published figure is in brackets."
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"→": r"$\to$", "±": r"$\pm$"}
+    | {"→": r"$\to$", "±": r"$\pm$", "|": r"\textbar{}", "<": "$<$", ">": "$>$"}
 )
 
 
@@ -102,7 +103,8 @@ def as_csv(results: Sequence[Result]) -> str:
     writer = csv.DictWriter(text, [field.name for field in fields(Result)], lineterminator="\n")
     writer.writeheader()
     for result in results:
-        writer.writerow(asdict(result) | {"parameters": as_json(result.parameters)})
+        cells = asdict(result) | {"parameters": as_json(result.parameters)}
+        writer.writerow({k: as_text(v) if isinstance(v, str) else v for k, v in cells.items()})
     return text.getvalue()
 
 
