@@ -1,0 +1,101 @@
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from lrda import InputError
+from lrda.vision import create_backbone, export_backbone, extract_features
+from lrda.vision.backbones import SHORT_NAMES, preprocessing_of
+
+torch, timm = pytest.importorskip("torch"), pytest.importorskip("timm")
+
+
+def plain_timm(name, files):
+    model = timm.create_model(name, pretrained=True, num_classes=0).eval()
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+    with torch.inference_mode():
+        return model(torch.stack([transform(Image.open(file)) for file in files]))
+
+
+def least_cosine(X, expected):
+    return torch.cosine_similarity(torch.as_tensor(X), expected).min()
+
+
+def test_a_downloaded_model_agrees_with_plain_timm(files):
+    extraction = extract_features(files[:3], backbone="resnet18")
+    assert extraction.backbone["name"] == "resnet18.a1_in1k"
+    assert least_cosine(extraction.X, plain_timm("resnet18.a1_in1k", files[:3])) > 0.999
+
+
+def test_a_folder_agrees_with_plain_timm(files, backbone):
+    X = extract_features(files, backbone=backbone).X
+    assert least_cosine(X, plain_timm(f"local-dir:{backbone}", files)) > 0.999
+
+
+@pytest.mark.parametrize("setting", [("has_fast_bfloat16", lambda _: False), ("_LEAST_COSINE", 2)])
+def test_float32_runs_where_bfloat16_is_slow_or_inexact(files, backbone, monkeypatch, setting):
+    monkeypatch.setattr(f"lrda.vision.network.{setting[0]}", setting[1])
+    X = extract_features(files, backbone=backbone, device="cpu").X
+    np.testing.assert_allclose(X, plain_timm(f"local-dir:{backbone}", files), atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"init_values": 0.5},
+        {"global_pool": "avg", "qkv_bias": False},
+        {"reg_tokens": 2, "no_embed_class": True, "pre_norm": True},
+        {"global_pool": "map", "class_token": False},
+    ],
+)
+def test_the_rearranged_transformer_is_the_same_function(arguments):
+    from lrda.vision.fast_vit import FastViT, is_plain_vit
+    from lrda.vision.network import has_fast_bfloat16
+
+    if not has_fast_bfloat16(torch.device("cpu")):
+        pytest.skip("this processor lacks bfloat16")
+    torch.manual_seed(0)
+    model = timm.create_model("test_vit", num_classes=0, img_size=64, depth=3, **arguments)
+    for parameter in model.eval().requires_grad_(False).blocks.parameters():
+        parameter += 0.1 * torch.randn_like(parameter)
+    images = torch.randn(3, 3, 64, 64)
+    assert is_plain_vit(model)
+    assert least_cosine(FastViT(model)(images), model(images)) > 0.9995
+
+
+@pytest.mark.parametrize("arguments", [{"qk_norm": True}, {"act_layer": "quick_gelu"}])
+def test_other_transformers_are_not_rearranged(arguments):
+    from lrda.vision.fast_vit import is_plain_vit
+
+    assert not is_plain_vit(timm.create_model("test_vit", **arguments))
+
+
+def test_dinov2_runs_at_224_pixels_also_after_export(tmp_path):
+    model = create_backbone(pretrained=False).eval()
+    export_backbone(model, tmp_path)
+    again = create_backbone(tmp_path).eval()
+    assert preprocessing_of(again) == preprocessing_of(model)
+    assert (preprocessing_of(again).height, preprocessing_of(again).crop_pct) == (224, 0.875)
+    image = torch.randn(1, 3, 224, 224)
+    assert torch.equal(again(image), model(image))
+
+
+def test_short_names_are_pretrained_timm_models():
+    assert set(SHORT_NAMES.values()) <= set(timm.list_pretrained())
+
+
+def test_bad_backbones_and_devices_name_the_cause(tmp_path, files, backbone):
+    broken = shutil.copytree(backbone, tmp_path / "broken")
+    (broken / "model.safetensors").write_bytes(b"half")
+    for arguments, cause in [
+        ({"backbone": "resnet-5o"}, "neither a timm model nor a folder. Try resnet-50"),
+        ({"backbone": "resnet18.nonsense"}, "resnet18.nonsense"),
+        ({"backbone": tmp_path / "gone"}, "does not exist"),
+        ({"backbone": tmp_path}, "lacks config.json"),
+        ({"backbone": broken}, "cannot be loaded"),
+        ({"backbone": backbone, "device": "abacus"}, "device 'abacus'"),
+        ({"backbone": backbone, "device": "cuda:99"}, "device 'cuda:99'"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            extract_features(files, **arguments)
