@@ -106,6 +106,11 @@ def test_quoted_text_keeps_its_separators_and_line_breaks(read):
     assert dataset.y.tolist() == ['x, "y";\nz', '5" disk', '3" disk']
 
 
+@pytest.mark.parametrize("number", ["1,234.5", "1.234,5", "1\xa0234,5", "1'234.5", "1234,5"])
+def test_thousands_marks_are_read_where_they_are_certain(read, number):
+    assert read(f"a;label\n{number};x\n7;y\n").X.ravel().tolist() == [1234.5, 7]
+
+
 def test_a_row_of_totals_is_left_out(read):
     with pytest.warns(UserWarning, match="row 5, 'Total'"):
         assert_clean(read(CLEAN + "Total,2.25,90,\n"))
@@ -239,3 +244,9 @@ def test_parquet_nulls_are_refused(tmp_path):
     pl.DataFrame({"a": [1, None], "label": ["x", "y"]}).write_parquet(tmp_path / "t.parquet")
     with pytest.raises(InputError, match="row 2, column 'a' is empty"):
         read_dataset(tmp_path / "t.parquet")
+
+
+def test_a_wide_workbook(tmp_path):
+    rows = [[f"f{at}" for at in range(1200)], [at / 7 for at in range(1200)]]
+    dataset = read_dataset(write_workbook(tmp_path / "b.xlsx", {"S": rows}))
+    assert dataset.X[0] == pytest.approx(rows[1], rel=1e-15)

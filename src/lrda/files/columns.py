@@ -1,6 +1,8 @@
 """Telling a table's columns apart: the label, the id, image paths, features and the rest."""
 
+import re
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +21,7 @@ from lrda.files.names import (
     matcher,
     name_key,
 )
-from lrda.files.numbers import as_matrix, parse_numbers
+from lrda.files.numbers import Numbers, as_matrix, parse_numbers
 from lrda.files.table import Table
 
 _NEVER_FEATURES = (LABEL, "timestamp", "date", "datetime")
@@ -36,13 +38,14 @@ def dataset_from_table(table: Table, folder: Path, roles: Roles, like: Layout | 
         raise InputError(f"{table.name} has no column {listed(absent)} to ignore.")
     ignored = set(map(match, roles.ignore))
     columns = [name for name in columns if name not in ignored]
-    paths = next((name for name in columns if _holds_image_paths(table.cells[name])), None)
+    paths = _paths_column(table, columns)
     label = _label_column(table, roles, like, paths)
     y = None if label is None else labels_in(table, label)
     id_column = find_id_column(table, roles.id, [name for name in columns if name != label])
     others = [name for name in columns if name not in (label, id_column)]
-    if like is not None and like.names is not None and table.has_header:
-        numbers = _named_features(table, others, like)
+    names = like.names if like and table.has_header else None
+    if names is not None:
+        numbers = _named_features(table, others, names)
     else:
         numbers = _likely_features(table, others)
     if paths and _is_list_of_images(table, paths, folder, len(numbers), like):
@@ -55,15 +58,14 @@ def dataset_from_table(table: Table, folder: Path, roles: Roles, like: Layout | 
             f"Its columns: {listed(table.cells.columns)}."
         )
     X = as_matrix(table, numbers)
-    used = {column.name for column in numbers.values()}
-    if unused := [name for name in others if name not in used and not is_id_like(name)]:
+    if unused := [name for name in others if name not in numbers and not is_id_like(name)]:
         reason = "text, dates, empty or counting rows" if like is None else "no source features"
         _warn_left_out(table, unused, reason)
-    if counted := [name for name in others if name not in used and is_id_like(name)]:
+    if counted := [name for name in others if name not in numbers and is_id_like(name)]:
         _warn_left_out(table, counted, "named like ids")
     ids = np.arange(len(X)) if id_column is None else np.array(table.texts(id_column), dtype=object)
     named = table.has_header and X.shape[1] == len(numbers)
-    return Dataset(table.name, X, y, ids, list(numbers) if named else None)
+    return Dataset(table.name, X, y, ids, list(names or numbers) if named else None)
 
 
 def labels_in(table: Table, column: str) -> np.ndarray | None:
@@ -76,7 +78,8 @@ def labels_in(table: Table, column: str) -> np.ndarray | None:
 
 def find_id_column(table: Table, chosen: str | None, columns: list[str]) -> str | None:
     """The chosen column, one with a usual name, or one named like an id that never repeats."""
-    columns = [name for name in columns if _is_flat(table.cells[name])]
+    schema = table.cells.schema
+    columns = [name for name in columns if _is_flat(schema[name])]
     if chosen and (found := first_match([chosen], columns)):
         return found
     if chosen:
@@ -85,8 +88,8 @@ def find_id_column(table: Table, chosen: str | None, columns: list[str]) -> str 
     return first_match(ID_NAMES, columns) or next(unique, None)
 
 
-def _is_flat(column: pl.Series) -> bool:
-    return not (column.dtype.is_nested() or column.dtype == pl.Binary)
+def _is_flat(dtype: pl.DataType) -> bool:
+    return not (dtype.is_nested() or dtype == pl.Binary)
 
 
 def _label_column(table: Table, roles: Roles, like: Layout | None, paths: str | None) -> str | None:
@@ -100,10 +103,10 @@ def _label_column(table: Table, roles: Roles, like: Layout | None, paths: str | 
     return columns[-1] if roles.label == "last" else first_match([roles.label or ""], columns)
 
 
-def _named_features(table: Table, columns: list[str], like: Layout) -> dict[str, pl.Series]:
-    """The source's features, under the source's names and in its order."""
+def _named_features(table: Table, columns: list[str], names: Sequence[str]) -> Numbers:
+    """The source's features, in its order."""
     match = matcher(columns)
-    found = {name: match(name) for name in like.names or ()}
+    found = {name: match(name) for name in names}
     present = list(dict.fromkeys(filter(None, found.values())))
     if len(present) < len(found):
         lacking = [name for name, column in found.items() if column != name]
@@ -116,10 +119,10 @@ def _named_features(table: Table, columns: list[str], like: Layout) -> dict[str,
     for column in present:
         if column not in numbers:
             raise table.refuse(0, column, "is empty or text, but the source has numbers there.")
-    return {name: numbers[column] for name, column in zip(found, present, strict=True)}
+    return numbers
 
 
-def _likely_features(table: Table, columns: list[str]) -> dict[str, pl.Series]:
+def _likely_features(table: Table, columns: list[str]) -> Numbers:
     candidates = [
         name for name in columns if not is_id_like(name) and name_key(name) not in _NEVER_FEATURES
     ]
@@ -127,17 +130,21 @@ def _likely_features(table: Table, columns: list[str]) -> dict[str, pl.Series]:
     return {name: column for name, column in numbers.items() if not _counts_rows(column)}
 
 
-def _counts_rows(column: pl.Series) -> bool:
-    if len(column) < _SHORTEST_COUNTER or not column.dtype.is_numeric() or column.has_nulls():
+def _counts_rows(column: np.ndarray) -> bool:
+    if column.ndim > 1 or len(column) < _SHORTEST_COUNTER or column[1] != column[0] + 1:
         return False
-    return column[-1] - column[0] == len(column) - 1 and (column.diff()[1:] == 1).all()
+    return bool((column[1:] == column[:-1] + 1).all())
 
 
-def _holds_image_paths(column: pl.Series) -> bool:
-    if column.dtype != pl.String or "." not in (column[0] or "."):
-        return False
-    first = column.head(20).drop_nulls()
-    return 2 * first.str.strip_chars().str.contains(IMAGE_PATH).sum() > len(first)
+def _paths_column(table: Table, columns: list[str]) -> str | None:
+    """The first column that starts with the names of image files."""
+    head = table.cells.head(5).to_dict(as_series=False)
+    is_path = re.compile(IMAGE_PATH).search
+    for name in columns:
+        texts = [cell.strip() for cell in head[name] if isinstance(cell, str)]
+        if 2 * len([*filter(is_path, texts)]) > len(texts):
+            return name
+    return None
 
 
 def _is_list_of_images(
@@ -161,8 +168,9 @@ def _as_path(text: str) -> Path:
 
 def _images(table: Table, paths: str, folder: Path, y: np.ndarray | None) -> Dataset:
     texts = table.texts(paths)
-    if None in texts:
-        raise table.refuse(texts.index(None), paths, "is empty. Every row needs an image path.")
+    for row, text in enumerate(texts):
+        if not (text and "." in text):
+            raise table.refuse(row, paths, f"holds {text or ''!r}, which is not an image's path.")
     if (root := _root(table, paths, folder)) is None:
         raise table.refuse(0, paths, f"names {texts[0]!r}, which is not in {folder.resolve()}.")
     images = [root / _as_path(text) for text in filter(None, texts)]

@@ -78,6 +78,6 @@ class Dataset:
             X=None if self.X is None else self.X[rows],
             y=None if self.y is None else self.y[rows],
             ids=self.ids[rows],
-            images=None if self.images is None else [self.images[row] for row in rows],
+            images=None if self.images is None else [self.images[row] for row in rows.tolist()],
             unreadable={},
         )

@@ -26,7 +26,7 @@ def is_labelled(labels: np.ndarray) -> np.ndarray:
 
 def spelling_key(text: str) -> Hashable:
     """Equal for "Cat" and "cat", and for the "007", "7" and "7.0" that programs make of 007."""
-    plain = unicodedata.normalize("NFKC", text).casefold().strip()
+    plain = unicodedata.normalize("NFKC", text).casefold().strip().removesuffix(".")
     try:
         number = Decimal(plain)
     except InvalidOperation:
@@ -51,4 +51,4 @@ def _label_text(value: Any) -> str | None:
         value = int(value)
     if isinstance(value, bytes):
         value = value.decode(errors="backslashreplace")
-    return unicodedata.normalize("NFC", str(value)).strip() or None
+    return unicodedata.normalize("NFC", str(value)).rstrip("\0").strip() or None

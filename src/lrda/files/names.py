@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import lru_cache
 
 LABEL = "label"
 ID_NAMES = ("id", "ids", "path", "paths", "filepath", "filename", "file", "image")
@@ -16,6 +17,7 @@ _ID_LIKE = re.compile(
 )
 
 
+@lru_cache(maxsize=65_536)
 def name_key(name: str) -> str:
     """Equal for names that differ only in case, spaces, underscores or Unicode form."""
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())

@@ -31,8 +31,10 @@ class Table:
 
     def texts(self, column: str) -> list[str | None]:
         """A column as it was typed, without outer spaces."""
-        cells = self.cells[column].cast(pl.String).str.strip_chars()
-        return [as_typed(cell) if cell else None for cell in cells.to_list()]
+        cells = self.cells[column].cast(pl.String).str.strip_chars().replace("", None)
+        if not cells.str.starts_with("'").any():
+            return cells.to_list()
+        return [cell and as_typed(cell) for cell in cells.to_list()]
 
     def refuse(self, row: int, column: str, problem: str) -> InputError:
         """The error for one cell."""

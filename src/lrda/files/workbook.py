@@ -55,9 +55,7 @@ def _read_sheets(path: Path, chosen: str | None) -> Iterator[tuple[str, pl.DataF
 
 def _in_full_precision(texts: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
     """As text, numbers come rounded to nine decimals. As numbers, the label 007 is lost."""
-    return pl.DataFrame(
-        number.cast(pl.String)
-        .zip_with((text.cast(pl.Float64, strict=False) != number).fill_null(False), text)
-        .alias(text.name)
-        for text, number in zip(texts, numbers, strict=True)
-    )
+    text, number = (pl.concat(frame.get_columns()) for frame in (texts, numbers))
+    rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
+    cells, height = number.cast(pl.String).zip_with(rounded, text), texts.height
+    return pl.DataFrame({str(at): cells.slice(at * height, height) for at in range(texts.width)})
