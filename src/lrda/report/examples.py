@@ -1,0 +1,66 @@
+"""The target rows that deserve a look, with thumbnails."""
+
+import base64
+import os
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+
+from lrda.errors import InputError
+from lrda.estimators.labels import UNLABELLED
+from lrda.report.content import ReportContent
+from lrda.report.outcome import Outcome
+from lrda.vision.decoding import open_rgb
+
+_N_UNCERTAIN, _N_UNKNOWN, _THUMBNAIL = 18, 12, 240
+
+
+def least_certain(content: ReportContent, outcome: Outcome) -> list[dict[str, Any]]:
+    rows = np.argsort(outcome.confidence, kind="stable")[:_N_UNCERTAIN]
+    return _describe(rows, content, outcome)
+
+
+def unknown_looking(content: ReportContent, outcome: Outcome) -> dict[str, Any] | None:
+    """The rows least like any source class, and how many the method flags."""
+    scores = getattr(content.model, "unknown_score_", None)
+    if scores is None:
+        return None
+    flagged = np.asarray(content.model.looks_unknown_)
+    rows = np.lexsort((-scores, ~flagged))[: min(flagged.sum(), _N_UNKNOWN) or _N_UNKNOWN // 2]
+    return {"n_flagged": flagged.sum(), "rows": _describe(rows, content, outcome)}
+
+
+def _describe(rows: np.ndarray, content: ReportContent, outcome: Outcome) -> list[dict[str, Any]]:
+    ids = rows if content.target_ids is None else np.asarray(content.target_ids, object)[rows]
+    described = []
+    for row, name in zip(rows.tolist(), ids, strict=True):
+        proba = content.model.transduction_proba_[row]
+        label, true = outcome.predicted[row], outcome.true[row]
+        other = next(code for code in np.argsort(-proba, kind="stable") if code != label)
+        images = content.target_images
+        described.append(
+            {
+                "id": name,
+                "label": outcome.names[label],
+                "confidence": proba[label] if label < len(proba) else None,
+                "other": outcome.names[other],
+                "other_confidence": proba[other],
+                "true": None if true == UNLABELLED else outcome.names[true],
+                "is_right": outcome.agree(true, label),
+                "thumbnail": None if images is None else _thumbnail(images[row]),
+            }
+        )
+    return described
+
+
+def _thumbnail(path: str | os.PathLike[str]) -> str | None:
+    try:
+        image = open_rgb(path, at_least=_THUMBNAIL)
+    except InputError:
+        return None
+    image.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    file = BytesIO()
+    # Pillow would copy the original's comment into a page that may be passed on.
+    image.save(file, "JPEG", quality=80, comment=b"")
+    return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()

@@ -1,0 +1,105 @@
+"""Gathering the parts of the report and writing the page."""
+
+import os
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from lrda import progress
+from lrda.atomic import replacing
+from lrda.errors import InputError
+from lrda.report import classes, examples, samples
+from lrda.report.content import ReportContent
+from lrda.report.outcome import outcome_of
+
+_CONFIDENCE_BINS, _CURVE_POINTS = 20, 200
+
+
+def write_report(path: str | os.PathLike[str], content: ReportContent) -> None:
+    """Write one HTML file that needs no network and runs no script.
+
+    Examples
+    --------
+    >>> content = ReportContent(model=model, X_source=X, y_source=y, X_target=Z)  # doctest: +SKIP
+    >>> write_report("report.html", content)  # doctest: +SKIP
+    """
+    _check_lengths(content)
+    model, outcome = content.model, outcome_of(content)
+    steps = {
+        "classes": lambda: classes.class_rows(outcome),
+        "confusion": lambda: classes.confusion(outcome),
+        "uncertain": lambda: examples.least_certain(content, outcome),
+        "unknown": lambda: examples.unknown_looking(content, outcome),
+        "features": lambda: samples.differing_features(content),
+        "maps": lambda: samples.maps(content, outcome),
+    }
+    parts = {name: steps[name]() for name in progress.track(steps, "Writing report", len(steps))}
+    environment = Environment(
+        loader=PackageLoader("lrda.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": _percent, "commas": "{:,}".format, "number": _number}
+    bins = np.linspace(0, 1, _CONFIDENCE_BINS + 1)
+    page = environment.get_template("page.html").render(
+        content=content,
+        model=model,
+        method=type(model).__name__,
+        n_source=len(outcome.source),
+        n_target=len(outcome.predicted),
+        noun="rows" if content.target_images is None else "images",
+        histogram=np.histogram(outcome.confidence.clip(0, 1), bins)[0].tolist(),
+        curves=_curves(getattr(model, "history_", {})),
+        **parts,
+    )
+    with replacing(path) as temporary:
+        temporary.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _check_lengths(content: ReportContent) -> None:
+    n_target = len(content.model.transduction_)
+    if not n_target:
+        raise InputError("A report needs a model that was fitted with a target.")
+    expected = dict.fromkeys(("X_target", "target_ids", "target_images"), n_target)
+    for name, n_rows in (expected | {"X_source": len(content.y_source)}).items():
+        value = getattr(content, name)
+        if (
+            value is not None
+            and (found := getattr(value, "shape", None) or [len(value)])[0] != n_rows
+        ):
+            raise InputError(f"{name} has {found[0]} rows, but its labels have {n_rows}.")
+
+
+def _curves(history: dict[str, Any]) -> list[dict[str, Any]]:
+    curves = []
+    for name, series in history.items():
+        values = np.asarray(series, dtype=float)
+        rounds = np.flatnonzero(np.isfinite(values))
+        if len(rounds) < 2:
+            continue
+        rounds = rounds[np.unique(np.linspace(0, len(rounds) - 1, _CURVE_POINTS).astype(int))]
+        values = values[rounds]
+        heights = (values - values.min()) / (np.ptp(values) or 1)
+        curves.append(
+            {
+                "name": name.replace("_", " ").capitalize(),
+                "n_rounds": rounds[-1] + 1,
+                "first": values[0],
+                "last": values[-1],
+                "low": values.min(),
+                "high": values.max(),
+                "points": list(zip(rounds / rounds[-1], heights, strict=True)),
+            }
+        )
+    return curves
+
+
+def _percent(share: float | None, decimals: int = 0) -> str:
+    return "" if share is None else f"{share:.{decimals}%}"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) + 0.5 < 1e9 else f"{value:.3g}"

@@ -1,0 +1,119 @@
+"""Views of the data itself, drawn from a sample: the maps, and the features that differ."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.decomposition import TruncatedSVD
+from sklearn.manifold import TSNE
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import _safe_indexing
+
+from lrda.report.content import ReportContent
+from lrda.report.outcome import Outcome
+
+_MAP_ROWS, _MAP_CLASSES, _MAP_COMPONENTS, _LEAST_TSNE_ROWS = 300, 40, 30, 20
+_STRIP_ROWS = 2000
+
+
+def maps(content: ReportContent, outcome: Outcome) -> dict[str, Any] | None:
+    """The same rows of both domains in two dimensions, before and after adaptation."""
+    if len(getattr(content.X_source, "shape", ())) != 2:
+        return None  # A network trained on the images themselves.
+    # With hundreds of classes, a sample of all would hold no cluster to see.
+    drawn = np.argsort(-outcome.counts(outcome.predicted), kind="stable")[:_MAP_CLASSES]
+    source_rows = _sample(np.flatnonzero(np.isin(outcome.source, drawn)), _MAP_ROWS)
+    target_rows = _sample(np.flatnonzero(np.isin(outcome.predicted, drawn)), _MAP_ROWS)
+    sides = [_take(content.X_source, source_rows), _take(content.X_target, target_rows)]
+    X = sparse.vstack(sides, format="csr") if sparse.issparse(sides[0]) else np.vstack(sides)
+    is_target = np.arange(X.shape[0]) >= len(source_rows)
+
+    # A table's columns have their own units; a network's features share one.
+    rescale = content.backbone is None and not sparse.issparse(X)
+    views = {"before": StandardScaler().fit_transform(X) if rescale else X}
+    if transform := getattr(content.model, "transform", None):
+        domains = -is_target.astype(int)
+        if content.sample_domain is not None:
+            rows = np.concatenate([source_rows, len(outcome.source) + target_rows])
+            domains = np.asarray(content.sample_domain)[rows]
+        by_domain = "sample_domain" in inspect.signature(transform).parameters
+        views["after"] = transform(X, sample_domain=domains) if by_domain else transform(X)
+
+    codes = np.concatenate([outcome.source[source_rows], outcome.predicted[target_rows]])
+    colours = np.unique(codes, return_inverse=True)[1]
+    # Shuffled, so that neither domain is always painted over the other.
+    order = np.random.default_rng(0).permutation(len(codes))
+    return {
+        "n_source": len(source_rows),
+        "n_target": len(target_rows),
+        "n_classes": len(drawn) if len(drawn) < len(outcome.names) else None,
+        "is_target": is_target[order].tolist(),
+        "names": [outcome.names[code] for code in codes[order]],
+        "colours": colours[order].tolist(),
+        "legend": [outcome.names[code] for code in np.unique(codes)],
+        "views": {name: _in_plane(view)[order].tolist() for name, view in views.items()},
+    }
+
+
+def differing_features(content: ReportContent) -> list[dict[str, Any]]:
+    """The features that moved most, each with its spread in both domains."""
+    shift = getattr(content.model, "feature_shift_", None)
+    if shift is None:
+        return []
+    residual = getattr(content.model, "residual_weights_", np.zeros_like(shift))
+    n_shown = 5 if content.backbone else 10
+    most_used = [column for column in np.argsort(-residual)[:3] if residual[column] > 0]
+    columns = list(dict.fromkeys([*np.argsort(-np.abs(shift))[:n_shown], *most_used]))
+    source, target = (_quantiles(X, columns) for X in (content.X_source, content.X_target))
+    names = content.feature_names
+    if names is None:
+        names = getattr(content.model, "feature_names_in_", None)
+    features = []
+    for column, *sides in zip(columns, source, target, strict=True):
+        low, span = np.min(sides), np.ptp(sides) or 1
+        features.append(
+            {
+                "name": f"feature {column}" if names is None else names[column],
+                "shift": abs(shift[column]) / (np.abs(shift).max() or 1),
+                "residual": residual[column] / (residual.max() or 1),
+                "medians": [side[2] for side in sides],
+                "strips": [(side - low) / span for side in sides],
+            }
+        )
+    return features
+
+
+def _sample(rows: np.ndarray, size: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(0).choice(rows, min(size, len(rows)), replace=False))
+
+
+def _take(X: Any, rows: np.ndarray) -> Any:
+    if sparse.issparse(X):
+        return sparse.csr_array(X)[rows].astype(np.float64)
+    return np.asarray(_safe_indexing(X, rows) if hasattr(X, "columns") else X[rows], np.float64)
+
+
+def _quantiles(X: Any, columns: list[int]) -> np.ndarray:
+    values = _take(X, _sample(np.arange(X.shape[0]), _STRIP_ROWS))[:, columns]
+    values = values.toarray() if sparse.issparse(values) else values
+    return np.quantile(values, [0.05, 0.25, 0.5, 0.75, 0.95], axis=0).T
+
+
+def _in_plane(X: Any) -> np.ndarray:
+    """Coordinates from 0 to 1. Principal axes stand in where t-SNE has too little to work on."""
+    if min(X.shape) > _MAP_COMPONENTS:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            X = TruncatedSVD(_MAP_COMPONENTS, random_state=0).fit_transform(X)
+    X = X.toarray() if sparse.issparse(X) else np.asarray(X)
+    left, values, _ = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    points = np.pad(left * values / (values[0] or 1), ((0, 0), (0, 1)))
+    n_distinct = len(np.unique(points.round(9), axis=0))
+    if n_distinct >= _LEAST_TSNE_ROWS:
+        # A little noise lets one-dimensional data unfold into the plane.
+        start = points[:, :2] + np.random.default_rng(0).normal(0, 1e-3, (len(X), 2))
+        perplexity = min(25, len(X) / 4)
+        tsne = TSNE(perplexity=perplexity, init=start * 1e-3, max_iter=350, angle=0.8)
+        points = tsne.fit_transform(points * 100)
+    low, span = points[:, :2].min(axis=0), np.ptp(points[:, :2], axis=0)
+    return np.where(span > 1e-9, (points[:, :2] - low) / np.maximum(span, 1e-9), 0.5)
