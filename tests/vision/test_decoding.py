@@ -62,6 +62,13 @@ def test_exif_rotation_is_applied(tmp_path, picture, name):
     assert distance(open_rgb(tmp_path / name), picture()) < 8
 
 
+@pytest.mark.filterwarnings("ignore:.*EXIF")
+@pytest.mark.parametrize("name", ["a.jpg", "a.png"])
+def test_malformed_exif_is_passed_over(tmp_path, picture, name):
+    picture().save(tmp_path / name, exif=b"Exif\0\0rubbish and more")
+    assert distance(open_rgb(tmp_path / name), picture()) < 8
+
+
 def test_a_large_jpeg_is_decoded_small(tmp_path, picture):
     picture(size=(1200, 800)).save(tmp_path / "a.jpg")
     assert open_rgb(tmp_path / "a.jpg", at_least=150).size == (300, 200)

@@ -77,7 +77,7 @@ def create_backbone(
     try:
         if _listed_as_large_dinov2(name):
             options = {"img_size": _DINOV2_SIZE}
-        model = timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
+        model: Any = timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
     except Exception as error:  # timm, the hub's client and safetensors each have their own kinds.
         reason = str(error).strip().partition("\n")[0]
         raise InputError(f"The backbone {source} cannot be loaded: {reason}") from error

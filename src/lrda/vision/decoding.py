@@ -2,11 +2,9 @@
 
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -31,25 +29,17 @@ def open_rgb(path: str | os.PathLike[str], at_least: int | None = None) -> Image
         raise InputError(f"The image {path} cannot be read: {error}.") from None
 
 
-@contextmanager
-def opened(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Open an image file for reading. An `InputError` gives the reason, without the path."""
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
+    """The content of an image file. An `InputError` gives the reason, without the path."""
     try:
         status = Path(path).stat()
         if not stat.S_ISREG(status.st_mode):
             raise InputError("it is not a file")
         if status.st_size > MAX_BYTES:
             raise InputError(f"it is larger than {MAX_BYTES // 10**9} GB; scale it down")
-        with Path(path).open("rb") as file:
-            yield file
+        return Path(path).read_bytes()
     except OSError as error:
         raise InputError(str(error.strerror).lower()) from None
-
-
-def read_bytes(path: str | os.PathLike[str]) -> bytes:
-    """The content of an image file, within the size limit."""
-    with opened(path) as file:
-        return file.read()
 
 
 def decode(content: bytes, at_least: int | None = None) -> Image.Image:
@@ -60,7 +50,9 @@ def decode(content: bytes, at_least: int | None = None) -> Image.Image:
             raise Image.DecompressionBombError
         if at_least:
             image.draft(None, (at_least, at_least))
-        ImageOps.exif_transpose(image, in_place=True)
+        image.load()
+        with suppress(Exception):  # Malformed EXIF does not make the picture unreadable.
+            ImageOps.exif_transpose(image, in_place=True)
         return _as_rgb(image)
     except Image.DecompressionBombError:
         raise InputError(_TOO_MANY_PIXELS) from None

@@ -19,7 +19,7 @@ from lrda import progress
 from lrda.errors import InputError
 from lrda.vision.backbones import folder_checksum, locate
 from lrda.vision.cache import FeatureCache, recall_description, remember_description
-from lrda.vision.decoding import decode, opened, read_bytes
+from lrda.vision.decoding import decode, read_bytes
 from lrda.vision.runners import Runner, in_threads, on_cluster
 
 _HASH_CHUNK, _HASH_THREADS = 64, 4
@@ -122,8 +122,7 @@ def _digests(paths: list[str]) -> list[bytes | str]:
     outcomes: list[bytes | str] = []
     for path in paths:
         try:
-            with opened(path) as file:
-                outcomes.append(hashlib.file_digest(file, "sha256").digest())  # type: ignore[arg-type]
+            outcomes.append(hashlib.sha256(read_bytes(path)).digest())
         except InputError as error:
             outcomes.append(str(error))
     return outcomes
@@ -139,13 +138,16 @@ class _Job:
         self.failures: dict[int, str] = {}
         self.digests: dict[int, bytes] = {}
         chunks = (paths[i : i + _HASH_CHUNK] for i in range(0, len(paths), _HASH_CHUNK))
-        with ThreadPoolExecutor(_HASH_THREADS) as pool:
+        pool = ThreadPoolExecutor(_HASH_THREADS)
+        try:
             outcomes = chain.from_iterable(pool.map(_digests, chunks))
             for row, outcome in enumerate(progress.track(outcomes, "Checking images", len(paths))):
                 if isinstance(outcome, bytes):
                     self.digests[row] = outcome
                 else:
                     self.failures[row] = outcome
+        finally:
+            pool.shutdown(cancel_futures=True)
         self.missing = list(self.digests)
 
     def read_cache(self, description: dict[str, Any]) -> None:

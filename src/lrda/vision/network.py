@@ -115,9 +115,9 @@ def _test_patterns(height: int, width: int) -> np.ndarray:
 
 def choose_device(name: str | None) -> torch.device:
     """The named device once it is known to work; for None or "auto", a GPU if there is one."""
-    if name in (None, "auto"):
-        gpus = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
-        name = next((gpu for gpu, is_available in gpus.items() if is_available()), "cpu")
+    if name is None or name == "auto":
+        gpus = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+        name = next((gpu for gpu, is_available in gpus.items() if is_available), "cpu")
     try:
         torch.zeros(1, device=name).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:

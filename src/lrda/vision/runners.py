@@ -84,7 +84,7 @@ def in_threads(source: str | Path, device: str | None) -> Iterator[Runner]:
     share = max(n_cores // n_workers, 1)
     pool = ThreadPoolExecutor(n_workers, initializer=torch.set_num_threads, initargs=(share,))
     try:
-        submit = partial(pool.submit, embed, network)
+        submit = partial(pool.submit, partial(embed, network))
         yield Runner(network.description, submit, network.batch_size, n_workers)
     finally:
         pool.shutdown(cancel_futures=True)
