@@ -1,5 +1,6 @@
 """What the deep methods share: the parameters, the two modes, and the hooks of the loop."""
 
+import copy
 import os
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -100,6 +101,10 @@ class DeepClassifier(DomainClassifier):
     _keeps_sparse: ClassVar[bool] = True
     _starts_on_source_alone: ClassVar[bool] = False
     """Whether even the scaling of the columns may not look at the target."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file, without the device and checkpoint of this machine."""
+        DomainClassifier.save(copy.copy(self).set_params(device=None, checkpoint=None), path)
 
     def _change_network(self, network: Network) -> None:
         """Add or replace layers that predictions need too."""

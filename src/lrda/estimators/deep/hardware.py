@@ -75,6 +75,11 @@ class Hardware:
         return gather(share) if self.n_processes > 1 else share
 
 
+def is_first_process() -> bool:
+    """Under `accelerate launch` every process runs the same code, and only the first may write."""
+    return os.environ.get("RANK", "0") == "0"
+
+
 def training_precision(device: torch.device) -> torch.dtype:
     """The fastest type for large products. float16 is for older GPUs, and needs the scaler."""
     if has_fast_bfloat16(device):

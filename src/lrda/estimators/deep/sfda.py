@@ -22,6 +22,7 @@ from lrda.estimators.deep.sampling import (
     classes_with,
     rows_of_classes,
     sample_classes,
+    shuffled_batches,
 )
 from lrda.estimators.deep.settings import setting, with_settings
 
@@ -71,14 +72,18 @@ class SFDA(DeepClassifier):
         }
 
     def _draw(self, run: Run, rng: np.random.Generator, n_steps: int) -> Draw:
+        """Rows of a few classes, after an ordinary batch that steadies BatchNorm's statistics."""
         labels = run.memory["labels"].cpu().numpy()
         classes = sample_classes(rng, classes_with(labels, FEWEST_ROWS), n_steps, CLASSES_PER_STEP)
         target = rows_of_classes(rng, labels, classes)
+        if target.size:
+            ordinary = shuffled_batches(rng, len(labels), n_steps, self.batch_size_)
+            target = np.hstack([ordinary, target])
         return Draw(target[:, :0], target)
 
     def _losses(self, run: Run, batch: Batch) -> Iterator[Tensor]:
-        z = run.forward(batch).z
-        labels = run.memory["labels"][batch.target_rows]
+        z = run.forward(batch).z[self.batch_size_ :]
+        labels = run.memory["labels"][batch.target_rows[self.batch_size_ :]]
         noise = run.memory["deviations"][labels] * torch.randn_like(z)
         stand_ins = run.memory["means"][labels] + noise
         yield contrastive_discrepancy(stand_ins, z, ROWS_PER_CLASS, run.network.n_classes)
