@@ -101,6 +101,12 @@ def test_ids_text_dates_and_counters_are_never_features(read):
     assert all(name in told for name in ("patient_id", "sample", "note", "day"))
 
 
+def test_features_may_have_names_that_ids_have_too(read):
+    source = read("NO,name,index,label\n0.5,1,7,x\n1.5,1,3,y\n")
+    assert (source.feature_names, source.ids.tolist()) == (["NO", "name"], ["7", "3"])
+    assert read("name,NO\n1,2\n3,4\n", like=source.layout).X.tolist() == [[2, 1], [4, 3]]
+
+
 def test_quoted_text_keeps_its_separators_and_line_breaks(read):
     dataset = read('a,label\n1,"x, ""y"";\nz"\n2,5" disk\n3,3" disk\n')
     assert dataset.y.tolist() == ['x, "y";\nz', '5" disk', '3" disk']
@@ -138,7 +144,9 @@ def test_target_columns_are_matched_by_name(read):
 def test_numbers_as_column_names(read):
     source = read("400,410,label\n1,2,x\n3,4,y\n")
     assert read("410,400\n6,5\n400,7\n", like=source.layout).X.tolist() == [[5, 6], [7, 400]]
-    assert read("0,1,2\n5,6,7\n").X.tolist() == [[5, 6, 7]]
+    assert read("0,1,2\n5,6,7.5\n").X.tolist() == [[5, 6, 7.5]]
+    assert read("0,1\n1,0\n").X.tolist() == [[0, 1], [1, 0]]
+    assert read("3,3,x\n1,2,y\n", label="3").y.tolist() == ["x", "y"]
 
 
 @pytest.mark.parametrize("label", ["3", "last"])

@@ -7,6 +7,8 @@ def main() -> None:
     """Run the command with the process's arguments."""
     # Otherwise POT imports torch wherever it is installed, which takes seconds.
     os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")
-    from lrda.cli.app import app
-
+    try:
+        from lrda.cli.app import app
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
     app(prog_name="lrda")

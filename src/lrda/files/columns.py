@@ -16,9 +16,10 @@ from lrda.files.names import (
     IMAGE_PATH,
     LABEL,
     first_match,
-    is_id_like,
+    is_id_name,
     listed,
     matcher,
+    may_be_id_name,
     name_key,
 )
 from lrda.files.numbers import Numbers, as_matrix, parse_numbers
@@ -41,9 +42,11 @@ def dataset_from_table(table: Table, folder: Path, roles: Roles, like: Layout | 
     paths = _paths_column(table, columns)
     label = _label_column(table, roles, like, paths)
     y = None if label is None else labels_in(table, label)
-    id_column = find_id_column(table, roles.id, [name for name in columns if name != label])
-    others = [name for name in columns if name not in (label, id_column)]
     names = like.names if like and table.has_header else None
+    taken = {label, *map(match, names or ())}
+    id_column = find_id_column(table, roles.id, [name for name in columns if name not in taken])
+    id_column = id_column or paths
+    others = [name for name in columns if name not in (label, id_column)]
     if names is not None:
         numbers = _named_features(table, others, names)
     else:
@@ -58,11 +61,9 @@ def dataset_from_table(table: Table, folder: Path, roles: Roles, like: Layout | 
             f"Its columns: {listed(table.cells.columns)}."
         )
     X = as_matrix(table, numbers)
-    if unused := [name for name in others if name not in numbers and not is_id_like(name)]:
-        reason = "text, dates, empty or counting rows" if like is None else "no source features"
+    if unused := [name for name in others if name not in numbers]:
+        reason = "the source has no such features" if names else "ids, text, dates or empty"
         _warn_left_out(table, unused, reason)
-    if counted := [name for name in others if name not in numbers and is_id_like(name)]:
-        _warn_left_out(table, counted, "named like ids")
     ids = np.arange(len(X)) if id_column is None else np.array(table.texts(id_column), dtype=object)
     named = table.has_header and X.shape[1] == len(numbers)
     return Dataset(table.name, X, y, ids, list(names or numbers) if named else None)
@@ -77,19 +78,25 @@ def labels_in(table: Table, column: str) -> np.ndarray | None:
 
 
 def find_id_column(table: Table, chosen: str | None, columns: list[str]) -> str | None:
-    """The chosen column, one with a usual name, or one named like an id that never repeats."""
-    schema = table.cells.schema
-    columns = [name for name in columns if _is_flat(schema[name])]
-    if chosen and (found := first_match([chosen], columns)):
-        return found
-    if chosen:
+    """The chosen column, `id`, or one that is named like an id and tells the rows apart."""
+    if chosen and not first_match([chosen], columns):
         warnings.warn(f"{table.name} has no id column {chosen!r}.", stacklevel=2)
-    unique = (name for name in columns if is_id_like(name) and table.cells[name].is_unique().all())
-    return first_match(ID_NAMES, columns) or next(unique, None)
+    likely = [name for name in columns if may_be_id_name(name) and _names_rows(table.cells[name])]
+    named = first_match([chosen, "id"] if chosen else ["id"], columns)
+    if named and not _is_flat(table.cells[named].dtype):
+        raise table.refuse(0, named, "holds neither text nor a number, so it is no id.")
+    return named or first_match(ID_NAMES, likely) or next(iter(likely), None)
 
 
 def _is_flat(dtype: pl.DataType) -> bool:
     return not (dtype.is_nested() or dtype == pl.Binary)
+
+
+def _names_rows(column: pl.Series) -> bool:
+    if not (_is_flat(column.dtype) and column.is_unique().all()):
+        return False
+    numbers = column.cast(pl.String).cast(pl.Float64, strict=False)
+    return not (numbers != numbers.floor()).any()
 
 
 def _label_column(table: Table, roles: Roles, like: Layout | None, paths: str | None) -> str | None:
@@ -123,11 +130,15 @@ def _named_features(table: Table, columns: list[str], names: Sequence[str]) -> N
 
 
 def _likely_features(table: Table, columns: list[str]) -> Numbers:
-    candidates = [
-        name for name in columns if not is_id_like(name) and name_key(name) not in _NEVER_FEATURES
-    ]
+    candidates = [name for name in columns if not _is_never_a_feature(table, name)]
     numbers = parse_numbers(table, candidates)
     return {name: column for name, column in numbers.items() if not _counts_rows(column)}
+
+
+def _is_never_a_feature(table: Table, name: str) -> bool:
+    if is_id_name(name) or name_key(name) in _NEVER_FEATURES:
+        return True
+    return may_be_id_name(name) and _names_rows(table.cells[name])
 
 
 def _counts_rows(column: np.ndarray) -> bool:

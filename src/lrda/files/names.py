@@ -11,10 +11,10 @@ ID_NAMES = ("id", "ids", "path", "paths", "filepath", "filename", "file", "image
 IMAGE_PATH = r"(?i)\.(jpe?g|jfif|png|webp|tiff?|bmp|gif)$"
 MISSING_MARKS = ("na", "n/a", "#n/a", "nan", "null", "none", "?", "-")
 
-_ID_LIKE = re.compile(
-    r"(?i:^(|index|idx|key|row|no|nr|#|name|unnamed: \d+|__index_level_\d+__)$)"
-    r"|(?i:(^|[\W_])(uu)?id$|^id[\W_])|[a-z]I[dD]$"
+_ID = re.compile(
+    r"(?i:^(unnamed: \d+|__index_level_\d+__)$|(^|[\W_])(uu)?id$|^id[\W_])|[a-z]I[dD]$"
 )
+_PERHAPS_ID = (*ID_NAMES, "index", "idx", "key", "row", "no", "nr", "#", "name")
 
 
 @lru_cache(maxsize=65_536)
@@ -23,9 +23,14 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def is_id_like(name: str) -> bool:
-    """Whether a column of this name identifies rows instead of describing them."""
-    return name_key(name) in ID_NAMES or bool(_ID_LIKE.search(name))
+def is_id_name(name: str) -> bool:
+    """Whether a column of this name identifies something instead of describing it."""
+    return bool(_ID.search(name))
+
+
+def may_be_id_name(name: str) -> bool:
+    """Also true for names that features have too, like "NO" the gas or "name" the word."""
+    return is_id_name(name) or name_key(name) in _PERHAPS_ID
 
 
 def matcher(

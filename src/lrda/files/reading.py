@@ -68,7 +68,9 @@ def read_dataset(
     elif suffix in svmlight.SUFFIXES or (suffix in _TEXT and svmlight.looks_like_svmlight(file)):
         dataset = svmlight.read_svmlight(file, like)
     else:
-        expected = [label or LABEL, *([id] if id else ID_NAMES), *((like and like.names) or ())]
+        # A column's number is no sign of a header: any row of data may hold it.
+        named_label = LABEL if label is None or label.isdecimal() else label
+        expected = [named_label, *([id] if id else ID_NAMES), *((like and like.names) or ())]
         dataset = _from_table(read_table(path, expected, side), file, roles, like)
     return dataset if dataset.images is not None else _checked(dataset, like)
 

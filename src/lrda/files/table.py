@@ -125,9 +125,9 @@ def _is_data(cell: str) -> bool:
 
 def _is_header(row: list[str], below: list[list[str]]) -> bool:
     filled = [cell for cell in row if cell]
-    # pandas names columns 0, 1, 2, ...
-    if len(filled) > 1 and filled == [str(number) for number in range(len(filled))] and below:
-        return True
+    # pandas names columns 0, 1, 2, ... A few such cells above other whole numbers are data.
+    if below and filled == [str(number) for number in range(len(filled))]:
+        return len(filled) > 4 or not all(cell.lstrip("-").isdecimal() for cell in below[0] if cell)
     if not any(map(_is_data, filled)):
         return True
     return any(

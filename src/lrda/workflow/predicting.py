@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -111,8 +112,8 @@ def _domain_argument(estimator: Any, target_number: int | None) -> dict[str, int
     n_targets = getattr(estimator, "input_", {}).get("n_targets", target_number)
     if not 1 <= target_number <= n_targets:
         raise InputError(f"The model has no target {target_number}: it has {n_targets}.")
-    # Only LRDA tells its targets apart.
-    return {"sample_domain": -target_number} if hasattr(estimator, "residual_weights_") else {}
+    tells_targets_apart = "sample_domain" in signature(estimator.predict_proba).parameters
+    return {"sample_domain": -target_number} if tells_targets_apart else {}
 
 
 def _label(estimator: Any, X: Any, domain: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:

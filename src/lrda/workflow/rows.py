@@ -25,7 +25,7 @@ class Rows:
             return cls(targets[0].ids, targets[0].readable, None)
         names = np.array([target.name for target in targets], dtype=object)
         return cls(
-            np.concatenate([target.ids.astype(str) for target in targets]),
+            np.concatenate([_as_text(target.ids) for target in targets]),
             np.concatenate([target.readable for target in targets]),
             np.repeat(names, [len(target) for target in targets]),
         )
@@ -42,6 +42,10 @@ class Rows:
             table[name] = np.full(len(self.ids), empty)
             table[name][self.readable] = values
         return table if self.targets is None else {**table, TARGET: self.targets}
+
+
+def _as_text(ids: np.ndarray) -> np.ndarray:
+    return ids if ids.dtype == object else ids.astype(str)
 
 
 def pooled_labels(datasets: Sequence[Dataset]) -> np.ndarray:
