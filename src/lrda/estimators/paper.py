@@ -16,7 +16,7 @@ from lrda.errors import InputError
 from lrda.estimators.base import DomainClassifier
 from lrda.estimators.domains import Domains
 from lrda.estimators.parameters import check_choice, check_number
-from lrda.estimators.shallow.base import _check_recipe
+from lrda.estimators.shallow.base import check_recipe
 from lrda.estimators.shallow.limits import check_size
 from lrda.numerics.paper import STARTS, UPDATES, Problem, State, Weights, minimise
 from lrda.numerics.paper_steps import Rows
@@ -181,7 +181,7 @@ class PaperLRDA(TransformerMixin, DomainClassifier):
         """Returns the grid."""
         check_number("n_components", self.n_components, 1, integer=True, auto=True)
         check_number("phi", self.phi, 0, 1)
-        _check_recipe("preprocessing", self.preprocessing)
+        check_recipe("preprocessing", self.preprocessing)
         check_choice("update", self.update, UPDATES)
         check_choice("init", self.init, STARTS)
         check_number("max_iter", self.max_iter, 1, integer=True)

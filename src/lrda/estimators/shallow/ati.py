@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
 from lrda.estimators.shallow.base import (
+    CLASSIFIERS,
     ClassifiedMethod,
     Task,
     choice,
@@ -33,14 +34,14 @@ class ATI(ClassifiedMethod):
     max_iter : int, default 4
     tol : float, default 0.01
         Stop when the residual falls by less than this share of the first.
-    classifier : {"svm", "1nn"}, default "svm"
+    classifier : str, default "svm-auto"
     """
 
     outlier_threshold: float = number(1.0, 0, 1)
     step_size: float = number(0.66, 0, 1, above=True)
     max_iter: int = count(4)
     tol: float = number(0.01)
-    classifier: str = choice("svm", ("1nn", "svm"))
+    classifier: str = choice("svm-auto", CLASSIFIERS)
 
     def _learn(self, task: Task) -> list[Step]:
         source, assigned = task.source, None

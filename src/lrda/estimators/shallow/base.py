@@ -16,13 +16,20 @@ from lrda.errors import InputError
 from lrda.estimators.base import DomainClassifier
 from lrda.estimators.domains import Domains
 from lrda.estimators.parameters import check_choice, check_number
-from lrda.estimators.shallow.limits import MAX_PAIRS, check_size
+from lrda.estimators.shallow.limits import (
+    MAX_PAIRS,
+    MAX_PAIRWISE_CLASSES,
+    check_pairwise_size,
+    check_size,
+)
 from lrda.numerics.shallow.groups import one_hot
 from lrda.numerics.shallow.neighbors import NearestLabel
 from lrda.numerics.shallow.preprocessing import STAGES, choose_recipe, preprocess
 from lrda.numerics.shallow.steps import Step, row_blocks, run, squared_lengths
-from lrda.numerics.shallow.svm import Softmax, fit_svm
+from lrda.numerics.shallow.svm import CACHED_ROWS, Softmax, fit_pairwise_svm, fit_svm
 from lrda.progress import track
+
+CLASSIFIERS = ("1nn", "svm", "svm-ovo", "svm-auto")
 
 Method = TypeVar("Method", bound=type)
 
@@ -52,7 +59,7 @@ def _checked(default: object, check: Callable[[str, object], None]) -> Any:
     return field(default=default, metadata={"check": check})
 
 
-def _check_recipe(name: str, recipe: object) -> None:
+def check_recipe(name: str, recipe: object) -> None:
     if not isinstance(recipe, str) or not (recipe == "auto" or {*recipe.split("+")} <= {*STAGES}):
         raise InputError(
             f'{name} must be "auto", or stages joined by "+" as in "sum+zscore"; got {recipe!r}. '
@@ -75,6 +82,10 @@ class Task(NamedTuple):
         """The task with `steps` applied to both domains."""
         return self._replace(source=run(steps, self.source), target=run(steps, self.target))
 
+    def subspace_size(self, given: int | str, at_least: int = 30, per_class: int = 2) -> int:
+        """The given size, or for "auto" one that grows with the classes."""
+        return max(at_least, per_class * self.n_classes) if given == "auto" else int(given)
+
     def one_hot(self) -> np.ndarray:
         return one_hot(self.labels, self.n_classes, self.source.dtype)
 
@@ -95,7 +106,7 @@ class ShallowMethod(DomainClassifier):
         The fitted maps from a target row to its class probabilities.
     """
 
-    preprocessing: str = _checked("auto", _check_recipe)
+    preprocessing: str = _checked("auto", check_recipe)
 
     _keeps_sparse: ClassVar[bool] = True  # until its dense size has been checked
     _adapts: ClassVar[bool] = True
@@ -129,8 +140,9 @@ class ShallowMethod(DomainClassifier):
 
     def _passes(self, total: int) -> Iterator[int]:
         """Count from 1 to `total`, showing progress and keeping the last number in `n_iter_`."""
-        for self.n_iter_ in track(range(1, total + 1), type(self).__name__, total):
-            yield self.n_iter_
+        for done in track(range(1, total + 1), type(self).__name__, total):
+            self.n_iter_ = done
+            yield done
 
 
 @with_parameters
@@ -139,17 +151,27 @@ class ClassifiedMethod(ShallowMethod):
 
     Parameters
     ----------
-    classifier : {"1nn", "svm"}
+    classifier : {"1nn", "svm", "svm-ovo", "svm-auto"}
+        1-NN; a linear one-vs-rest SVM as in LIBLINEAR; a linear one-vs-one SVM as in LIBSVM; or
+        one-vs-one where that is quick and one-vs-rest elsewhere, as `classifier_` then says.
     cost : float or "auto", default "auto"
-        The SVM's C. "auto" is 1 over the mean squared length of the rows.
+        The SVM's C. "auto" is 1 (one-vs-one: 10) over the mean squared length of the rows.
     """
 
-    classifier: str = choice("1nn", ("1nn", "svm"))
+    classifier: str = choice("1nn", CLASSIFIERS)
     cost: float | str = number("auto", above=True, auto=True)
 
     def _classify(self, task: Task) -> list[Step]:
-        if self.classifier == "1nn":
+        self.classifier_ = self.classifier
+        if self.classifier == "svm-auto":
+            is_quick = len(task.source) <= CACHED_ROWS and task.n_classes <= MAX_PAIRWISE_CLASSES
+            self.classifier_ = "svm-ovo" if is_quick else "svm"
+        if self.classifier_ == "1nn":
             return nearest_label(task)
+        if self.classifier_ == "svm-ovo":
+            check_pairwise_size(len(task.source), task.n_classes)
+            self.cost_ = svm_cost(self.cost, task.source, on_unit_rows=10)
+            return [fit_pairwise_svm(task.source, task.labels, self.cost_)]
         self.cost_ = svm_cost(self.cost, task.source)
         return [fit_svm(task.source, task.one_hot(), self.cost_), Softmax()]
 
@@ -159,9 +181,11 @@ def nearest_label(task: Task) -> list[Step]:
     return [NearestLabel(task.source.copy(), task.labels.copy(), task.n_classes)]
 
 
-def svm_cost(cost: float | str, X: np.ndarray) -> float:
-    """The given cost, or for "auto" the one that is 1 on unit-length rows."""
-    return 1 / (float(squared_lengths(X).mean()) or 1.0) if cost == "auto" else float(cost)
+def svm_cost(cost: float | str, X: np.ndarray, on_unit_rows: float = 1) -> float:
+    """The given cost, or for "auto" one that suits the scale of X."""
+    if cost == "auto":
+        return on_unit_rows / (float(squared_lengths(X).mean()) or 1.0)
+    return float(cost)
 
 
 def _dense(X: Any, dtype: np.dtype) -> np.ndarray:

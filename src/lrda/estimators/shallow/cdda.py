@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lrda.estimators.shallow.base import with_parameters
+from lrda.estimators.shallow.base import number, with_parameters
 from lrda.estimators.shallow.jda import JDA
 from lrda.numerics.shallow.groups import repulsion_term
 
@@ -12,8 +12,15 @@ class CDDA(JDA):
     """JDA that also pushes each class away from the other domain's other classes.
 
     Luo, Wang, Hu, Wang, Tang and Chen, "Close yet distinctive domain adaptation", arXiv:1704.04235.
-    The parameters are those of `JDA`.
+    Further parameters are those of `JDA`.
+
+    Parameters
+    ----------
+    repulsion : float, default 1
+        The weight of the push. 0 gives JDA.
     """
 
+    repulsion: float = number(1.0, 0, 1)
+
     def _discrepancy(self, counts: np.ndarray) -> np.ndarray:
-        return super()._discrepancy(counts) - repulsion_term(counts)
+        return super()._discrepancy(counts) - self.repulsion * repulsion_term(counts)

@@ -1,6 +1,14 @@
 """Correlation alignment."""
 
-from lrda.estimators.shallow.base import ClassifiedMethod, Task, choice, number, with_parameters
+from lrda.estimators.shallow.base import (
+    CLASSIFIERS,
+    ClassifiedMethod,
+    Task,
+    choice,
+    number,
+    with_parameters,
+)
+from lrda.numerics.shallow.spectra import centred
 from lrda.numerics.shallow.steps import Step
 from lrda.numerics.shallow.subspaces import mean_column_variance, times_covariance_power
 
@@ -9,18 +17,18 @@ from lrda.numerics.shallow.subspaces import mean_column_variance, times_covarian
 class CORAL(ClassifiedMethod):
     """Whiten the source and give it the target's covariance: Xs (Cs + λI)^-½ (Ct + λI)^½.
 
-    Means are aligned only by the preprocessing. Sun, Feng and Saenko, "Return of frustratingly easy
+    The source also gets the target's mean. Sun, Feng and Saenko, "Return of frustratingly easy
     domain adaptation", AAAI 2016.
 
     Parameters
     ----------
     regularization : float or "auto", default "auto"
         λ. "auto" is the mean variance of a column, which is the paper's 1 on z-scored data.
-    classifier : {"svm", "1nn"}, default "svm"
+    classifier : str, default "svm-auto"
     """
 
     regularization: float | str = number("auto", above=True, auto=True)
-    classifier: str = choice("svm", ("1nn", "svm"))
+    classifier: str = choice("svm-auto", CLASSIFIERS)
 
     def _learn(self, task: Task) -> list[Step]:
         if self.regularization == "auto":
@@ -29,4 +37,4 @@ class CORAL(ClassifiedMethod):
             self.regularization_ = float(self.regularization)
         white = times_covariance_power(task.source, task.source, self.regularization_, -0.5)
         coloured = times_covariance_power(white, task.target, self.regularization_, 0.5)
-        return self._classify(task._replace(source=coloured))
+        return self._classify(task._replace(source=centred(coloured) + task.target.mean(axis=0)))

@@ -19,12 +19,12 @@ class DGADA(CDDA):
 
     Parameters
     ----------
-    alpha : float, default 0.99
-        How far the labels spread.
+    alpha : float, default 0.9
+        How far the labels spread. On this sparse graph the paper's 0.99 lets large classes take over.
     n_neighbors : int, default 10
     """
 
-    alpha: float = number(0.99, 0, 0.9999)
+    alpha: float = number(0.9, 0, 0.9999)
     n_neighbors: int = count(10)
 
     def _pseudo_labels(self, projected: Task) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lrda.estimators.shallow.base import number, with_parameters
+from lrda.estimators.shallow.base import Task, number, with_parameters
 from lrda.estimators.shallow.jda import JDA
 from lrda.estimators.shallow.joint import Problem
 from lrda.numerics.shallow.groups import Groups, unit_norm, within_scatter
@@ -19,6 +19,8 @@ class DICE(JDA):
 
     Parameters
     ----------
+    n_components : int or "auto", default "auto"
+        "auto" is the number of classes, and at least 10.
     compactness : float, default 1
         The weight of the within-class scatter. 0 gives JDA.
     regularization : float, default 0.1
@@ -27,8 +29,8 @@ class DICE(JDA):
     compactness: float = number(1.0)
     regularization: float = number(0.1, above=True)
 
-    def _auto_components(self, n_classes: int) -> int:
-        return max(10, n_classes)
+    def _subspace_size(self, task: Task) -> int:
+        return task.subspace_size(self.n_components, at_least=10, per_class=1)
 
     def _first_directions(self, problem: Problem) -> Directions:
         source, labels, _, n_classes = problem.task

@@ -4,7 +4,6 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from lrda.estimators.shallow.base import ClassifiedMethod, Task, count, number, with_parameters
-from lrda.estimators.shallow.gfk import subspace_size
 from lrda.numerics.shallow.dip import descend, invariance_objective
 from lrda.numerics.shallow.groups import within_scatter
 from lrda.numerics.shallow.spectra import principal_axes
@@ -21,27 +20,29 @@ class DIP(ClassifiedMethod):
     Parameters
     ----------
     n_components : int or "auto", default "auto"
-        "auto" is GFK's rule.
+        "auto" is twice the number of classes, and at least 30.
     compactness : float, default 4
         The source's within-class variance weighs compactness / σ. 0 is plain DIP, more is DIP-CC.
-    search_factor : float, default 1.25
+    search_factor : float, default 3
         W lies among the leading `search_factor * n_components` principal axes. Nothing else keeps
         it from directions without variance.
     max_rows : int, default 1000
         The MMD, whose cost is quadratic, uses a sample of at most this many rows of each domain.
-    max_iter : int, default 50
+    max_iter : int, default 3
+        Steps from the principal axes. Accuracy falls on the way to the optimum, which discards
+        variance.
     random_state : int, default 0
     """
 
     n_components: int | str = count("auto", auto=True)
     compactness: float = number(4.0)
-    search_factor: float = number(1.25, 1)
+    search_factor: float = number(3.0, 1)
     max_rows: int = number(1000, 2, integer=True)
-    max_iter: int = count(50)
+    max_iter: int = count(3)
     random_state: int = number(0, integer=True)
 
     def _learn(self, task: Task) -> list[Step]:
-        k = subspace_size(self.n_components, task)
+        k = task.subspace_size(self.n_components)
         stacked = task.stacked()
         axes = principal_axes(stacked, int(self.search_factor * k)).vectors
         offset = -stacked.mean(axis=0) @ axes

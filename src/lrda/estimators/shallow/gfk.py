@@ -26,16 +26,13 @@ class GFK(ClassifiedMethod):
     basis: str = choice("pls", ("pls", "pca"))
 
     def _learn(self, task: Task) -> list[Step]:
-        flow = geodesic_flow(task, subspace_size(self.n_components, task), self.basis)
+        if self.n_components == "auto":
+            k = max(agreeing_dimension(task.source, task.target), task.n_classes)
+        else:
+            k = int(self.n_components)
+        flow = geodesic_flow(task, k, self.basis)
         self.n_components_ = flow.matrix.shape[1] // 2
         return [flow, *self._classify(task.through(flow))]
-
-
-def subspace_size(n_components: int | str, task: Task) -> int:
-    """The given size, or for "auto" the one up to which the domains' subspaces agree."""
-    if n_components == "auto":
-        return max(agreeing_dimension(task.source, task.target), task.n_classes)
-    return int(n_components)
 
 
 def geodesic_flow(task: Task, k: int, basis: str) -> Project:

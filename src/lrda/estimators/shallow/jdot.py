@@ -29,15 +29,15 @@ class JDOT(ShallowMethod):
 
     Parameters
     ----------
-    alpha : float, default 1
+    alpha : float, default 10
     cost : float or "auto", default "auto"
-        The SVM's C. "auto" is 1 over the mean squared length of the rows.
+        The SVM's C. "auto" is 0.1 over the mean squared length of the rows.
     max_iter : int, default 10
     tol : float, default 0.005
         Stop when less than this share of the transported labels has moved.
     """
 
-    alpha: float = number(1.0, above=True)
+    alpha: float = number(10.0, above=True)
     cost: float | str = number("auto", above=True, auto=True)
     max_iter: int = count(10)
     tol: float = number(0.005)
@@ -45,7 +45,7 @@ class JDOT(ShallowMethod):
     _max_pairs: ClassVar[int] = MAX_PLAN_PAIRS
 
     def _learn(self, task: Task) -> list[Step]:
-        self.cost_ = svm_cost(self.cost, task.target)
+        self.cost_ = svm_cost(self.cost, task.target, on_unit_rows=0.1)
         distances = self.alpha * ground_cost(task.source, task.target)
         transport, svm = exact_plan(distances), None
         shares = np.zeros((len(task.target), task.n_classes))

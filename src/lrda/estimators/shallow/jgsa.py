@@ -44,7 +44,7 @@ class JGSA(ClassifiedMethod):
     max_iter: int = count(10)
 
     def _learn(self, task: Task) -> list[Step]:
-        k = max(30, 2 * task.n_classes) if self.n_components == "auto" else int(self.n_components)
+        k = task.subspace_size(self.n_components)
         labels = nearest_labels(task.target, task.source, task.labels)
         basis = None
         if task.source.shape[1] > len(task.source) + len(task.target):

@@ -55,7 +55,8 @@ class JointProjection(ClassifiedMethod):
     Parameters
     ----------
     n_components : int or "auto", default "auto"
-        The columns of A, capped at the rank of the data.
+        The columns of A, capped at the rank of the data. "auto" is twice the number of classes, and
+        at least 30.
     regularization : float
         λ. The MMD matrix has Frobenius norm 1, and the usual values presume unit-length rows.
     kernel : {None, "linear", "rbf"}, default None
@@ -70,8 +71,8 @@ class JointProjection(ClassifiedMethod):
     kernel: str | None = choice(None, (None, "linear", "rbf"))
     scaling: str = choice("unit", SCALINGS)
 
-    def _auto_components(self, n_classes: int) -> int:
-        return max(30, 2 * n_classes)
+    def _subspace_size(self, task: Task) -> int:
+        return task.subspace_size(self.n_components)
 
     def _n_passes(self) -> int:
         return 1
@@ -93,8 +94,7 @@ class JointProjection(ClassifiedMethod):
             task = task.through(*steps)
         scatter, axes = _axes(task.stacked(), kernelized=self.kernel is not None)
         task = task.through(Project(axes))
-        k = self.n_components
-        k = self._auto_components(task.n_classes) if k == "auto" else int(k)
+        k = self._subspace_size(task)
         problem = Problem(task, scatter.astype(np.float64), k, self.regularization)
         directions, labels = self._first_directions(problem), None
         for done in self._passes(self._n_passes()):

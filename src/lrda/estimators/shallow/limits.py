@@ -11,6 +11,8 @@ MAX_PAIRS = 50_000_000_000
 """Source x target rows that a neighbour search compares, where no tree can serve."""
 MAX_PLAN_PAIRS = 50_000_000
 """Source x target rows of a transport plan. About six such float64 matrices exist at once."""
+MAX_PAIRWISE_ROWS, MAX_PAIRWISE_CLASSES = 20_000, 200
+"""Of the one-vs-one SVM, whose time is quadratic in the rows and size quadratic in the classes."""
 
 _ADVICE = "Use a sample of the data, or the method 'lrda', which has no such limit."
 
@@ -32,4 +34,13 @@ def check_size(
             f"{method} holds the data dense, and takes at most {MAX_CELLS:,} values, with at most "
             f"{MAX_SMALLER_SIDE:,} rows or columns, whichever are fewer; got {n_rows:,} rows x "
             f"{n_columns:,} columns. {_ADVICE}"
+        )
+
+
+def check_pairwise_size(n_rows: int, n_classes: int) -> None:
+    """Raise an InputError if the source is too large for the one-vs-one SVM."""
+    if n_rows > MAX_PAIRWISE_ROWS or n_classes > MAX_PAIRWISE_CLASSES:
+        raise InputError(
+            f'classifier="svm-ovo" takes at most {MAX_PAIRWISE_ROWS:,} source rows and '
+            f'{MAX_PAIRWISE_CLASSES} classes; got {n_rows:,} and {n_classes}. Use "svm".'
         )

@@ -53,7 +53,7 @@ class MEDA(ShallowMethod):
     random_state: int = number(0, integer=True)
 
     def _learn(self, task: Task) -> list[Step]:
-        k = max(20, 2 * task.n_classes) if self.n_components == "auto" else int(self.n_components)
+        k = task.subspace_size(self.n_components, at_least=20)
         flow = geodesic_flow(task, k, "pca")
         self.n_components_ = flow.matrix.shape[1] // 2
         embedded = task.through(flow)

@@ -28,19 +28,22 @@ class SPL(ShallowMethod):
 
     Parameters
     ----------
-    n_principal : int, default 512
-        The principal components kept first.
+    n_principal : int or "auto", default "auto"
+        The principal components kept first. "auto" is 16 a class, and at least 128.
     n_components : int, default 128
     max_iter : int, default 10
         The rounds of admission, each followed by a new projection.
     """
 
-    n_principal: int = count(512)
+    n_principal: int | str = count("auto", auto=True)
     n_components: int = count(128)
     max_iter: int = count(10)
 
     def _learn(self, task: Task) -> list[Step]:
-        reduction = Project(principal_axes(task.stacked(), self.n_principal).vectors), UnitLength()
+        k = task.subspace_size(self.n_principal, at_least=128, per_class=16)
+        axes = principal_axes(task.stacked(), k).vectors
+        self.n_principal_ = axes.shape[1]
+        reduction = Project(axes), UnitLength()
         task = task.through(*reduction)
         mean = task.stacked().mean(axis=0)
         rows, labels = task.source, task.labels

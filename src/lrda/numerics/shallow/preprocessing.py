@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import nnls
 
+from lrda.numerics.shallow.groups import class_groups
 from lrda.numerics.shallow.neighbors import nearest
 from lrda.numerics.shallow.steps import (
     Lift,
@@ -48,8 +50,8 @@ def choose_recipe(
 ) -> str:
     """The candidate under which the source's neighbours agree best on their labels.
 
-    With `adapt`, the target gets its own statistics if that brings its rows closer to source rows.
-    It does not when the target's mean differs only because it has other class shares or few rows.
+    With `adapt`, the target gets its own statistics if it has drifted, or if that brings its rows
+    closer to source rows. A mean that differs through other class shares or few rows is left alone.
     """
     chosen = sample_rows(len(X_source), _SAMPLE_ROWS, seed=0)
     X_source, y_source = X_source[chosen], y_source[chosen]
@@ -66,7 +68,23 @@ def choose_recipe(
 
     own = max(_CANDIDATES, key=purity)
     shared = own.replace("center", "source-center").replace("zscore", "source-zscore")
-    return max(shared, own, key=closeness) if adapt else shared
+    if not adapt:
+        return shared
+    source, target, _ = preprocess(shared.removesuffix("+l2"), X_source, X_target)
+    return own if _has_drifted(source, y_source, target) else max(shared, own, key=closeness)
+
+
+def _has_drifted(X_source: np.ndarray, y_source: np.ndarray, X_target: np.ndarray) -> bool:
+    """Whether most of the gap between the means is neither a mixture of classes nor chance."""
+    means, counts = class_groups(X_source, y_source, y_source.max() + 1)
+    offsets = (means[counts > 0] - X_target.mean(axis=0)).T
+    gap = np.sum((offsets @ counts[counts > 0] / len(X_source)) ** 2)
+    # Scaled to sum to 1, this solution is the mixture that lies nearest to the target's mean.
+    system = np.vstack([offsets, np.ones(offsets.shape[1])])
+    shares, _ = nnls(system, np.append(np.zeros(len(offsets)), 1))
+    unexplained = np.sum((offsets @ shares / shares.sum()) ** 2)
+    chance = X_source.var(axis=0).sum() * (1 / len(X_source) + 1 / len(X_target))
+    return bool(unexplained - chance > gap / 2)
 
 
 def _fit_stage(stage: str, X: np.ndarray) -> Step:

@@ -36,7 +36,7 @@ def _ascending_eigenpairs(
     matrix: np.ndarray | LinearOperator, k: int
 ) -> tuple[np.ndarray, np.ndarray]:
     size = matrix.shape[0]
-    if size > 200 + 6 * k:
+    if size > 200 + 4 * k:
         start = np.random.default_rng(0).normal(size=size).astype(matrix.dtype)
         # Lanczos stalls on clustered eigenvalues; the dense solver below does not.
         with suppress(ArpackError):

@@ -1,15 +1,17 @@
-"""A linear one-vs-rest SVM with the squared hinge loss, which also takes soft labels."""
+"""Linear SVMs: one-vs-rest with the squared hinge loss and soft labels, and one-vs-one."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
+from sklearn.svm import SVC
 
-from lrda.numerics.shallow.steps import Lift, Project, reciprocal
+from lrda.numerics.shallow.steps import Lift, Project, reciprocal, row_blocks
 
 _NEWTON_STEPS = 50
 _CG_STEPS = 100
 _LINE_STEPS = 4
+CACHED_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -22,12 +24,47 @@ class Softmax:
         return softmax(self.sharpness * scores.astype(np.float64), axis=1)
 
 
+@dataclass(frozen=True)
+class PairwiseVote:
+    """The class that wins most of its duels. The narrowest of its margins breaks ties."""
+
+    duels: Project
+    """One score for each pair of classes i < j, positive where i wins."""
+    n_classes: int
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        first, second = np.triu_indices(self.n_classes, 1)
+        strength = np.empty((len(X), self.n_classes))
+        for rows in row_blocks(len(X), self.n_classes**2):
+            scores = self.duels(X[rows])
+            margins = np.full((len(scores), self.n_classes, self.n_classes), np.inf)
+            margins[:, first, second], margins[:, second, first] = scores, -scores
+            strength[rows] = (margins > 0).sum(axis=2) + expit(4 * margins.min(axis=2))
+        return softmax(1.5 * strength, axis=1)
+
+
+def fit_pairwise_svm(X: np.ndarray, labels: np.ndarray, cost: float) -> PairwiseVote:
+    """LIBSVM's one-vs-one model with a linear kernel, as plain coefficients."""
+    # Where LIBSVM would cache the whole kernel anyway, one matrix product fills it much faster.
+    if len(X) <= CACHED_ROWS:
+        svm = SVC(kernel="precomputed", C=cost).fit(X @ X.T, labels)
+    else:
+        svm = SVC(kernel="linear", C=cost).fit(X, labels)
+    members = np.split(np.arange(len(svm.support_)), np.cumsum(svm.n_support_)[:-1])
+    # Row r of a class's coefficients is its duel with the r-th of the other classes.
+    halves = np.array([svm.dual_coef_[:, rows] @ X[svm.support_[rows]] for rows in members])
+    first, second = np.triu_indices(len(members), 1)
+    weights = (halves[first, second - 1] + halves[second, first]).T.astype(X.dtype)
+    sign = -1 if len(members) == 2 else 1  # scikit-learn flips the binary case
+    return PairwiseVote(Project(sign * weights, sign * svm.intercept_), len(members))
+
+
 def fit_svm(
     X: np.ndarray,
     P: np.ndarray,
     cost: float,
     start: Project | None = None,
-    tolerance: float = 1e-4,
+    tolerance: float = 1e-3,
 ) -> Project:
     """Minimise ½|w|² + cost Σ [P h(f) + (1 - P) h(-f)] for each column of P.
 

@@ -13,6 +13,7 @@ from lrda.numerics.shallow.steps import reciprocal
 
 _SINKHORN_STEPS = 200
 _LARGEST_EXPONENT = 500
+_MARGINAL_ERROR = 1e-3
 _BACKTRACKS = 10
 _TOLERANCE = 1e-5
 
@@ -30,10 +31,11 @@ def ground_cost(X_source: np.ndarray, X_target: np.ndarray) -> np.ndarray:
 
 
 def exact_plan(cost: np.ndarray, start: ExactPlan | None = None) -> ExactPlan:
-    """The cheapest plan, by the network simplex."""
+    """The cheapest plan, by the network simplex. A similar problem's plan speeds it up."""
     from ot import emd, unif
 
-    plan, log = emd(*map(unif, cost.shape), cost, numItermax=2**31 - 1, log=True)
+    potentials = start.potentials if start else None
+    plan, log = emd(*map(unif, cost.shape), cost, 2**31 - 1, log=True, potentials_init=potentials)
     return ExactPlan(plan, (log["u"], log["v"]))
 
 
@@ -89,7 +91,7 @@ def _sinkhorn(
         entropy,
         method="sinkhorn_log" if in_logs else "sinkhorn",
         numItermax=_SINKHORN_STEPS,
-        stopThr=1e-3 / np.sqrt(cost.shape[1]) / 100,
+        stopThr=_MARGINAL_ERROR / np.sqrt(cost.shape[1]),
         warmstart=start,
         log=True,
         warn=False,
