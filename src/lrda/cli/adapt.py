@@ -51,16 +51,17 @@ def adapt(
             parameters["detect_unknown"] = True
         if checkpoint:
             parameters["checkpoint"] = checkpoint
+        labels = (source_labels, target_labels, use_target_labels)
+        reading = workflow.Reading(
+            label, id_column, ignore or (), backbone, device, *labels, end_to_end
+        )
         result = workflow.adapt(
             [source, *(more_sources or ())],
             [target, *(more_targets or ())],
             output,
             method=method,
             parameters=parameters,
-            reading=workflow.Reading(label, id_column, ignore or (), backbone, device, end_to_end),
-            source_labels=source_labels,
-            target_labels=target_labels,
-            use_target_labels=use_target_labels,
+            reading=reading,
             model=model,
             report=report,
         )

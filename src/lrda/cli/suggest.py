@@ -34,16 +34,14 @@ def suggest(
     with running(quiet, as_json) as console:
         from lrda import workflow
 
+        labels = (source_labels, target_labels, use_target_labels)
         table = workflow.suggest(
             [source, *(more_sources or ())],
             [target, *(more_targets or ())],
             n,
             output,
             parameters=options.parse_settings(settings),
-            reading=workflow.Reading(label, id_column, ignore or (), backbone, device),
-            source_labels=source_labels,
-            target_labels=target_labels,
-            use_target_labels=use_target_labels,
+            reading=workflow.Reading(label, id_column, ignore or (), backbone, device, *labels),
         )
         console.result(
             {"ids": table["id"], "outputs": {"suggestions": output}},

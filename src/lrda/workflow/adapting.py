@@ -13,8 +13,9 @@ from lrda.files import check_outputs, writing_table
 from lrda.files.labels import is_labelled
 from lrda.files.places import Place
 from lrda.files.predictions import check_table_name
+from lrda.vision import DEFAULT_BACKBONE
 from lrda.workflow.inputs import Inputs, read_domains
-from lrda.workflow.reading import Reading, as_places
+from lrda.workflow.reading import Reading
 from lrda.workflow.reporting import report_on
 from lrda.workflow.rows import pooled_labels
 from lrda.workflow.scoring import source_only_accuracy
@@ -41,9 +42,6 @@ def adapt(
     method: str = "lrda",
     parameters: Mapping[str, Any] | None = None,
     reading: Reading | None = None,
-    source_labels: Place | Sequence[Place] | None = None,
-    target_labels: Place | Sequence[Place] | None = None,
-    use_target_labels: bool = False,
     model: Place | None = None,
     report: Place | None = None,
 ) -> Adaptation:
@@ -58,8 +56,8 @@ def adapt(
     method : str, default "lrda"
     parameters : dict, optional
         The method's parameters, such as `{"detect_unknown": True}`.
-    reading, source_labels, target_labels, use_target_labels
-        As in `read_domains`.
+    reading : Reading, optional
+        Columns, the backbone, and labels from other files.
 
     Examples
     --------
@@ -69,27 +67,24 @@ def adapt(
     """
     reading, parameters = reading or Reading(), dict(parameters or {})
     outputs = {"predictions": output, "model": model, "report": report}
-    read = input_places(reading, sources, targets, source_labels, target_labels)
-    check_outputs([*outputs.values(), parameters.get("checkpoint")], read)
+    check_outputs(
+        [*outputs.values(), parameters.get("checkpoint")], reading.paths(sources, targets)
+    )
     if output is not None:
         check_table_name(output)
     estimator = _make_estimator(method, parameters, reading)
-    inputs = read_domains(
-        sources,
-        targets,
-        reading,
-        source_labels=source_labels,
-        target_labels=target_labels,
-        use_target_labels=use_target_labels,
-    )
+    inputs = read_domains(sources, targets, reading)
     estimator.fit(**inputs.fit_arguments())
     _remember_input(estimator, inputs, reading)
     labels = as_texts(estimator.transduction_)
     confidence = estimator.transduction_proba_.max(axis=1)
     predictions = inputs.rows.table(label=labels, confidence=confidence)
-    # Under `accelerate launch` every process gets here. Only the first may write.
-    if reading.end_to_end and os.environ.get("RANK", "0") != "0":
-        output = model = report = None
+    if reading.end_to_end:
+        from lrda.estimators.deep.hardware import is_first_process
+
+        # With several GPUs, each has a process that gets here. Only one may write.
+        if not is_first_process():
+            output = model = report = None
     if output is not None:
         with writing_table(output) as write:
             write(predictions)
@@ -102,12 +97,6 @@ def adapt(
     return Adaptation(estimator, inputs, predictions, summary)
 
 
-def input_places(reading: Reading, *groups: Place | Sequence[Place] | None) -> list[Place]:
-    """Every path that a run reads, a backbone's folder included."""
-    backbone = None if isinstance(reading.backbone, Mapping) else reading.backbone
-    return [place for group in (*groups, backbone) for place in as_places(group)]
-
-
 def _make_estimator(method: str, parameters: dict[str, Any], reading: Reading) -> Any:
     known = make_method(method).get_params()
     if parameters.get("detect_unknown") and "detect_unknown" not in known:
@@ -115,8 +104,6 @@ def _make_estimator(method: str, parameters: dict[str, Any], reading: Reading) -
     if reading.device and "device" in known:
         parameters = {"device": reading.device, **parameters}
     if reading.end_to_end:
-        from lrda.vision import DEFAULT_BACKBONE
-
         if method.lower() not in list_methods("deep"):
             raise InputError(
                 f"The method {method} cannot train end to end. "

@@ -66,10 +66,6 @@ def read_domains(
     sources: Place | Sequence[Place],
     targets: Place | Sequence[Place],
     reading: Reading | None = None,
-    *,
-    source_labels: Place | Sequence[Place] | None = None,
-    target_labels: Place | Sequence[Place] | None = None,
-    use_target_labels: bool = False,
 ) -> Inputs:
     """Read tables or images, and match every input's features to the first source's.
 
@@ -77,12 +73,6 @@ def read_domains(
     ----------
     sources, targets : path or list of paths
     reading : Reading, optional
-    source_labels : path or list of paths, optional
-        A file of labels for each source, where the source does not hold them.
-    target_labels : path or list of paths, optional
-        Files of target labels to train on, such as a filled-in list from `suggest`.
-    use_target_labels : bool, default False
-        Also train on the labels in the targets. Otherwise they only score the result.
 
     Examples
     --------
@@ -92,11 +82,11 @@ def read_domains(
     reading = reading or Reading()
     if not (as_places(sources) and as_places(targets)):
         raise InputError("At least one source and one target are needed.")
-    labelled = _open_sources(as_places(sources), as_places(source_labels), reading)
+    labelled = _open_sources(as_places(sources), reading)
     classes = set(pooled_labels(labelled))
     like = labelled[0].layout
     unlabelled = [open_input(each, reading, "target", like, classes) for each in as_places(targets)]
-    given = _given_labels(unlabelled, as_places(target_labels), use_target_labels, reading, classes)
+    given = _given_labels(unlabelled, reading, classes)
     # Everything that can be refused quickly has been. Images take the time.
     datasets = with_features(labelled + unlabelled, reading)
     _require_same_features(datasets)
@@ -111,7 +101,8 @@ def read_domains(
     )
 
 
-def _open_sources(places: list[Place], label_files: list[Place], reading: Reading) -> list[Dataset]:
+def _open_sources(places: list[Place], reading: Reading) -> list[Dataset]:
+    label_files = as_places(reading.source_labels)
     if label_files and len(label_files) != len(places):
         raise InputError(f"There are {len(places)} sources but {len(label_files)} label files.")
     sources: list[Dataset] = []
@@ -164,13 +155,12 @@ def _warn_of_odd_classes(classes: set[str]) -> None:
         )
 
 
-def _given_labels(
-    targets: list[Dataset], files: list[Place], use_own: bool, reading: Reading, classes: set[str]
-) -> np.ndarray | None:
-    if not (files or use_own):
+def _given_labels(targets: list[Dataset], reading: Reading, classes: set[str]) -> np.ndarray | None:
+    files = as_places(reading.target_labels)
+    if not (files or reading.use_target_labels):
         return None
     given = pooled_labels(targets)
-    if not use_own:
+    if not reading.use_target_labels:
         given[:] = None
     for file in files:
         labels = labels_for(targets, read_label_file(file, reading, len(given)))
@@ -178,7 +168,7 @@ def _given_labels(
     spelled = spelled_like(given, classes)
     if spelled is None:
         where = listed(files or [target.name for target in targets])
-        raise InputError(f"There is no target label to train on: none is filled in in {where}.")
+        raise InputError(f"There is no target label to train on: none is filled in within {where}.")
     if new := sorted(set(spelled) - classes - {None}):
         warnings.warn(f"Target labels that are new classes: {listed(new)}.", stacklevel=2)
     return spelled

@@ -13,7 +13,6 @@ from lrda.files import Dataset, Layout, check_outputs, writing_table
 from lrda.files.places import Place
 from lrda.files.predictions import check_table_name
 from lrda.progress import track
-from lrda.workflow.adapting import input_places
 from lrda.workflow.inputs import require_same_backbone
 from lrda.workflow.reading import Reading, open_input, with_features
 from lrda.workflow.rows import Rows
@@ -50,7 +49,7 @@ def predict(
     120
     """
     reading = reading or Reading()
-    check_outputs([output], input_places(reading, model, data))
+    check_outputs([output], reading.paths(model, data))
     check_table_name(output)
     estimator = load(model)
     if reading.device and "device" in estimator.get_params():

@@ -33,13 +33,28 @@ class Reading(Roles):
         The network for images, as in `lrda.vision.extract_features`.
     device : str, optional
         Where networks run. By default a GPU if there is one.
+    source_labels : path or list of paths, optional
+        A file of labels for each source, where the source does not hold them.
+    target_labels : path or list of paths, optional
+        Files of target labels to train on, such as a filled-in list from `suggest`.
+    use_target_labels : bool, default False
+        Also train on the labels in the targets. Otherwise they only score the result.
     end_to_end : bool, default False
         Pass image paths to the method, which then trains the backbone itself.
     """
 
     backbone: Place | Mapping[str, Any] | None = None
     device: str | None = None
+    source_labels: Place | Sequence[Place] | None = None
+    target_labels: Place | Sequence[Place] | None = None
+    use_target_labels: bool = False
     end_to_end: bool = False
+
+    def paths(self, *inputs: Place | Sequence[Place]) -> list[Place]:
+        """Everything that is read along with `inputs`, and so must not be overwritten."""
+        backbone = None if isinstance(self.backbone, Mapping) else self.backbone
+        groups = (*inputs, self.source_labels, self.target_labels, backbone)
+        return [place for group in groups for place in as_places(group)]
 
 
 def as_places(places: Place | Sequence[Place] | None) -> list[Place]:

@@ -14,7 +14,6 @@ from lrda.files.label_files import read_label_file
 from lrda.files.labels import is_labelled
 from lrda.files.places import Place
 from lrda.files.predictions import check_table_name
-from lrda.workflow.adapting import input_places
 from lrda.workflow.inputs import read_domains
 from lrda.workflow.reading import Reading
 from lrda.workflow.summary import as_texts
@@ -28,36 +27,27 @@ def suggest(
     *,
     parameters: Mapping[str, Any] | None = None,
     reading: Reading | None = None,
-    source_labels: Place | Sequence[Place] | None = None,
-    target_labels: Place | Sequence[Place] | None = None,
-    use_target_labels: bool = False,
 ) -> dict[str, np.ndarray]:
     """List up to `n` target rows whose labels would help `LRDA` most, best first.
 
     The columns are `id`, an empty `label`, `predicted` and `confidence`, and `target` if there
-    are several. Filled in, `output` goes to `adapt` as `target_labels`. The other parameters are
-    as in `adapt`.
+    are several. Filled in, `output` is passed back as `Reading.target_labels`. The other
+    parameters are as in `adapt`.
 
     Examples
     --------
     >>> suggest("catalogue", "photos", 30, "to-label.csv")  # doctest: +SKIP
-    >>> adapt("catalogue", "photos", "out.csv", target_labels="to-label.csv")  # doctest: +SKIP
+    >>> filled_in = Reading(target_labels="to-label.csv")  # doctest: +SKIP
+    >>> adapt("catalogue", "photos", "predictions.csv", reading=filled_in)  # doctest: +SKIP
     """
     check_number("n", n, 1, integer=True)
     reading = reading or Reading()
-    check_outputs([output], input_places(reading, sources, targets, source_labels, target_labels))
+    check_outputs([output], reading.paths(sources, targets))
     if output is not None:
         check_table_name(output)
         _require_no_labels(output, reading)
     estimator: Any = make_method("lrda", **(parameters or {}))
-    inputs = read_domains(
-        sources,
-        targets,
-        reading,
-        source_labels=source_labels,
-        target_labels=target_labels,
-        use_target_labels=use_target_labels,
-    )
+    inputs = read_domains(sources, targets, reading)
     estimator.fit(**inputs.fit_arguments())
     n_open = len(estimator.transduction_)
     if inputs.given_labels is not None:
