@@ -27,8 +27,8 @@ class ADDA(DeepClassifier):
     """
 
     adaptation_steps: int | str = setting(500, images=2000)
-    encoder_rate: float | str = setting(1e-5, images=1e-5, above=True)
-    discriminator_rate: float = setting(2e-4, above=True)
+    encoder_rate: float | str = setting(3e-5, images=1e-5, above=True)
+    discriminator_rate: float | str = setting(1e-3, images=2e-4, above=True)
 
     _starts_on_source_alone: ClassVar[bool] = True
 

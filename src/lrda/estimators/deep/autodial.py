@@ -22,7 +22,7 @@ class AutoDIAL(DeepClassifier):
     See `DeepClassifier` for the other parameters.
     """
 
-    entropy_weight: float | str = setting(0.1, images=0.1)
+    entropy_weight: float = setting(0.1)
 
     def _change_network(self, network: Network) -> None:
         if not has_batch_norm(network.backbone):

@@ -39,7 +39,8 @@ class CAN(SelfTraining):
     """
 
     n_steps: int | str = setting(600, images=5000, low=1)
-    weight: float | str = setting(0.3, images=0.3)
+    learning_rate: float | str = setting(0.03, images=0.01, above=True)
+    weight: float = setting(0.3)
     max_distance: float = setting(1.0, high=1)
 
     def _change_network(self, network: Network) -> None:

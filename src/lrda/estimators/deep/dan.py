@@ -22,7 +22,7 @@ class DAN(DeepClassifier):
     parameters.
     """
 
-    weight: float | str = setting(1.0, images=1.0)
+    weight: float = setting(1.0)
 
     def _adaptation_loss(self, run: Run, batch: Batch, outputs: Outputs) -> Tensor:
         # MMD² is linear in the kernel, so one call sums the two layers.

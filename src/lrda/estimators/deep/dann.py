@@ -18,7 +18,7 @@ class DANN(DeepClassifier):
     other parameters.
     """
 
-    weight: float | str = setting(1.0, images=1.0)
+    weight: float = setting(1.0)
 
     def _helpers(self, network: Network) -> dict[str, nn.Module]:
         return {"discriminator": discriminator(network.width, network.end_to_end)}

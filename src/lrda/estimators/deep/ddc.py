@@ -16,7 +16,7 @@ class DDC(DeepClassifier):
     See `DeepClassifier` for the other parameters.
     """
 
-    weight: float | str = setting(0.25, images=0.25)
+    weight: float | str = setting(0.02, images=0.25)
 
     def _adaptation_loss(self, run: Run, batch: Batch, outputs: Outputs) -> Tensor:
         return self.weight_ * mean_distance(outputs.source.z, outputs.target.z)

@@ -23,7 +23,8 @@ class DRCN(DeepClassifier):
     so the backbone learns from the source alone. See `DeepClassifier` for the other parameters.
     """
 
-    learning_rate: float | str = setting(3e-4, images=3e-4, above=True)
+    n_steps: int | str = setting(400, images=10_000, low=1)
+    learning_rate: float | str = setting(1e-3, images=3e-4, above=True)
     noise: float = setting(0.5, high=1)
 
     def _helpers(self, network: Network) -> dict[str, nn.Module]:

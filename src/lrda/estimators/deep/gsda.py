@@ -77,9 +77,10 @@ class GSDA(DeepClassifier):
     `DeepClassifier` for the other parameters.
     """
 
-    weight: float | str = setting(1.0, images=1.0)
+    learning_rate: float | str = setting(0.03, images=0.01, above=True)
+    weight: float | str = setting(3.0, images=1.0)
     synchronisation_weight: float = setting(1.0)
-    entropy_weight: float | str = setting(0.02, images=0.02)
+    entropy_weight: float | str = setting(0.2, images=0.02)
     discriminator_width: int | str = setting(16, images=256, low=1)
 
     def _helpers(self, network: Network) -> dict[str, nn.Module]:

@@ -32,7 +32,7 @@ class GVBGD(DeepClassifier):
     `DeepClassifier` for the other parameters.
     """
 
-    weight: float | str = setting(1.0, images=1.0)
+    weight: float = setting(1.0)
     bridge_weight: float = setting(1.0)
     discriminator_bridge_weight: float = setting(1.0)
 
@@ -41,7 +41,11 @@ class GVBGD(DeepClassifier):
         network.split_norms()
 
     def _helpers(self, network: Network) -> dict[str, nn.Module]:
-        return {"discriminator": discriminator(network.n_classes, network.end_to_end, n_outputs=2)}
+        # Probabilities are small inputs. In a short run it takes BatchNorm to learn from them.
+        judge = discriminator(
+            network.n_classes, network.end_to_end, n_outputs=2, batch_norm=not network.end_to_end
+        )
+        return {"discriminator": judge}
 
     def _adaptation_loss(self, run: Run, batch: Batch, outputs: Outputs) -> Tensor:
         logits = reverse_gradient(outputs.logits, self.weight_ * ramp(run.progress))

@@ -25,7 +25,7 @@ class JAN(DeepClassifier):
     parameters.
     """
 
-    weight: float | str = setting(1.0, images=1.0)
+    weight: float = setting(1.0)
 
     def _adaptation_loss(self, run: Run, batch: Batch, outputs: Outputs) -> Tensor:
         kernel = joint_kernel(outputs.z, outputs.logits.softmax(dim=1))

@@ -77,10 +77,17 @@ class Network(nn.Module):
         return torch.autocast(x.device.type, self.precision, self.precision != torch.float32)
 
 
-def discriminator(n_inputs: int, end_to_end: bool, n_outputs: int = 1) -> nn.Sequential:
-    """A network whose logit is high for source rows."""
-    width, dropout = (1024, 0.5) if end_to_end else (128, 0.0)
+def discriminator(
+    n_inputs: int, end_to_end: bool, n_outputs: int = 1, batch_norm: bool = False
+) -> nn.Sequential:
+    """A network of two hidden layers whose logit is high for source rows."""
+    width = 1024 if end_to_end else 128
     layers = nn.Sequential()
     for n_in in (n_inputs, width):
-        layers.extend([nn.Linear(n_in, width), nn.ReLU(), nn.Dropout(dropout)])
+        layers.append(nn.Linear(n_in, width))
+        if batch_norm:
+            layers.append(nn.BatchNorm1d(width))
+        layers.append(nn.ReLU())
+        if end_to_end:
+            layers.append(nn.Dropout(0.5))
     return layers.append(nn.Linear(width, n_outputs))

@@ -27,8 +27,8 @@ class RTN(DeepClassifier):
     parameters.
     """
 
-    weight: float | str = setting(1.0, images=1.0)
-    entropy_weight: float | str = setting(0.1, images=0.1)
+    weight: float = setting(1.0)
+    entropy_weight: float = setting(0.1)
 
     def _helpers(self, network: Network) -> dict[str, nn.Module]:
         first, second = (nn.Linear(network.n_classes, network.n_classes) for _ in range(2))

@@ -41,8 +41,8 @@ class SFDA(DeepClassifier):
     target, at `adaptation_rate`. See `DeepClassifier` for the other parameters.
     """
 
-    adaptation_steps: int | str = setting(600, images=2000)
-    adaptation_rate: float | str = setting(1e-3, images=0.01, above=True)
+    adaptation_steps: int | str = setting(400, images=2000)
+    adaptation_rate: float = setting(0.01, above=True)
     max_distance: float = setting(0.6, high=1)
     spread: float = setting(1.0)
 

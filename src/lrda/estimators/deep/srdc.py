@@ -41,7 +41,7 @@ class SRDC(SelfTraining):
     domain has its own normalisation statistics. See `DeepClassifier` for the other parameters.
     """
 
-    weight: float | str = setting(1.0, images=1.0)
+    weight: float = setting(1.0)
 
     def _change_network(self, network: Network) -> None:
         network.split_norms()

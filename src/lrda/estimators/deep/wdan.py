@@ -28,8 +28,8 @@ class WDAN(SelfTraining):
     `pseudo_label_weight`. See `DeepClassifier` for the other parameters.
     """
 
-    weight: float | str = setting(0.3, images=0.3)
-    pseudo_label_weight: float | str = setting(0.1, images=0.1)
+    weight: float = setting(0.3)
+    pseudo_label_weight: float = setting(0.1)
 
     def _start_epoch(self, run: Run) -> None:
         labels = run.evaluate(run.target).logits.argmax(dim=1)
