@@ -30,6 +30,15 @@ def test_labels_the_target_and_predicts_the_same(task):
     assert_array_equal(model.predict(sparse.csr_array(task.X_target[:1])), model.transduction_[:1])
 
 
+def test_transform_preprocesses_each_row_as_its_own_domain(task):
+    model = fitted(task, preprocessing="center")
+    expected = [(X - X.mean(axis=0)) @ model.components_.T for X in (task.X_source, task.X_target)]
+    assert_allclose(model.transform(task.X_source, sample_domain=0), expected[0])
+    assert_allclose(model.transform(task.X_target), expected[1])
+    both, ids = np.vstack([task.X_source, task.X_target]), np.repeat([0, -1], 120)
+    assert_allclose(model.transform(both, sample_domain=ids), np.vstack(expected))
+
+
 @pytest.mark.parametrize("phi", [0.0, 0.3, 1.0])
 def test_phi_fuses_the_two_classifiers(phi):
     task = shifted_blobs(spread=4)

@@ -14,7 +14,7 @@ from toy import shifted_blobs
 
 from lrda import PaperLRDA
 from lrda.numerics.paper import STARTS, Problem, Weights, descent_round, objective_terms
-from lrda.numerics.paper_steps import Rows
+from lrda.numerics.paper_ridge import Rows
 
 WEIGHTS = {"alpha": 0.7, "beta": 3.0, "gamma": 2.0}
 on_raw_rows = partial(PaperLRDA, preprocessing="none")
@@ -103,6 +103,18 @@ def test_no_round_raises_the_objective(shape, powers, r, start, n_labelled):
         state = descent_round(problem, weights, state)
         objectives.append(objective_terms(problem, weights, state)["objective"])
     assert np.all(np.diff(objectives) <= 1e-6 * objectives[-1])
+
+
+@pytest.mark.parametrize("n_rows", [300, 500], ids=["wide", "tall"])
+@pytest.mark.parametrize("strength", [1e-2, 1e3, 1e6], ids=["direct", "gives up", "iterates"])
+@pytest.mark.parametrize("spread", [0, 8], ids=["equal", "unequal"])
+def test_every_path_of_the_ridge_solver(n_rows, strength, spread):
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(n_rows, 400)), rng.normal(size=(n_rows, 6)) * [0, 1e-9, 1, 1, 1, 1e9]
+    penalty = strength * np.exp(spread * rng.uniform(size=400) ** 9)
+    expected = np.linalg.solve(X.T @ X + np.diag(penalty), X.T @ Y)
+    errors = np.linalg.norm(Rows(X).ridge(Y, penalty) - expected, axis=0)
+    assert np.all(errors <= 1e-8 * np.linalg.norm(expected, axis=0))
 
 
 def test_a_general_optimiser_cannot_improve_the_converged_fit():

@@ -14,12 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from lrda.errors import InputError
 from lrda.estimators.base import DomainClassifier
-from lrda.estimators.domains import Domains
+from lrda.estimators.domains import Domains, as_domain_ids
 from lrda.estimators.parameters import check_choice, check_number
 from lrda.estimators.shallow.base import check_recipe
 from lrda.estimators.shallow.limits import check_size
 from lrda.numerics.paper import STARTS, UPDATES, Problem, State, Weights, minimise
-from lrda.numerics.paper_steps import Rows
+from lrda.numerics.paper_ridge import Rows
+from lrda.numerics.shallow.groups import one_hot
 from lrda.numerics.shallow.preprocessing import choose_recipe, preprocess
 from lrda.numerics.shallow.steps import run
 from lrda.progress import track
@@ -40,7 +41,7 @@ class PaperLRDA(TransformerMixin, DomainClassifier):
     the target's unknown labels. A row x gets the class with the largest x (φ Us + (1 - φ) Ut).
     This estimator is for studying the paper; `LRDA` is far more accurate.
 
-    A round factorises a square matrix on the shorter side of each domain. Memory is a float64
+    A round solves a square system on the shorter side of each domain. Memory is a float64
     copy of the data, plus those matrices.
 
     Parameters
@@ -128,11 +129,19 @@ class PaperLRDA(TransformerMixin, DomainClassifier):
         self.cv = cv
         self.random_state = random_state
 
-    def transform(self, X: Any) -> np.ndarray:
-        """Target rows in the shared subspace."""
+    def transform(self, X: Any, *, sample_domain: Any = None) -> np.ndarray:
+        """Rows in the shared subspace: target rows, unless `sample_domain` marks them as source.
+
+        `sample_domain` is one integer or one a row: 0 or more for the source.
+        """
         check_is_fitted(self)
-        rows = self._check_rows(X, "X")
-        return run(self.steps_, _dense(rows)) @ self.components_.T
+        rows = _dense(self._check_rows(X, "X"))
+        ids = -1 if sample_domain is None else sample_domain
+        is_source = as_domain_ids(ids if np.ndim(ids) else [ids] * len(rows), len(rows)) >= 0
+        projected = np.empty((len(rows), self.n_components_))
+        for steps, chosen in (self.source_steps_, is_source), (self.steps_, ~is_source):
+            projected[chosen] = run(steps, rows[chosen]) @ self.components_.T
+        return projected
 
     def _fit(self, domains: Domains) -> np.ndarray:
         grid = self._check_parameters()
@@ -170,12 +179,13 @@ class PaperLRDA(TransformerMixin, DomainClassifier):
         self.preprocessing_ = self.preprocessing
         if self.preprocessing == "auto":
             self.preprocessing_ = choose_recipe(X_source, domains.y_source, X_target, adapt=True)
+        self.source_steps_ = preprocess(self.preprocessing_, X_source, X_source).steps
         X_source, X_target, self.steps_ = preprocess(self.preprocessing_, X_source, X_target)
-        codes = np.arange(domains.n_classes)
-        source = Rows(X_source), 1.0 * (domains.y_source[:, None] == codes)
+        source = Rows(X_source), one_hot(domains.y_source, domains.n_classes, X_source.dtype)
         if not domains.targets:
             return Problem(*source, *source)
-        return Problem(*source, Rows(X_target), 1.0 * (domains.y_target[:, None] == codes))
+        Y_target = one_hot(domains.y_target, domains.n_classes, X_target.dtype)
+        return Problem(*source, Rows(X_target), Y_target)
 
     def _check_parameters(self) -> list[Weights]:
         """Returns the grid."""

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from lrda.numerics.paper_ridge import Rows
 from lrda.numerics.paper_steps import (
     Classifier,
-    Rows,
     joint_classifier,
     nearest_orthonormal,
     printed_classifier,

@@ -8,13 +8,11 @@ docs/paper-lrda.md derives each step.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
-# Relative to the diagonal. It keeps Cholesky alive on singular data with a tiny β.
-_JITTER = 1e-12
+from lrda.numerics.paper_ridge import Rows
+
 # A residual row this far below the classifier's typical row counts as zero.
 _ZERO_ROW = 1e-7
 _TINY = 1e-100
@@ -36,38 +34,6 @@ class Classifier:
 
 def typical_row(U: np.ndarray) -> float:
     return max(float(np.linalg.norm(U)) / len(U) ** 0.5, _TINY)
-
-
-class Rows:
-    """One domain's rows. Ridge regressions on them are solved on their shorter side."""
-
-    def __init__(self, X: np.ndarray) -> None:
-        self.X = np.asarray(X, dtype=np.float64)
-        self.is_wide = X.shape[0] < X.shape[1]
-
-    @cached_property
-    def gram(self) -> np.ndarray:
-        return self.X @ self.X.T if self.is_wide else self.X.T @ self.X
-
-    @cached_property
-    def curvature(self) -> float:
-        """An upper bound on the largest eigenvalue of X'X."""
-        return float(np.linalg.norm(self.gram))
-
-    def ridge(self, Y: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-        """(X'X + diag(penalty))⁻¹ X'Y."""
-        if not self.is_wide:
-            return _solve(self.gram.copy(), penalty, self.X.T @ Y)
-        root = penalty**-0.5
-        scaled = self.X * root
-        return root[:, None] * (scaled.T @ _solve(scaled @ scaled.T, 1.0, Y))
-
-
-def _solve(gram: np.ndarray, diagonal: np.ndarray | float, right: np.ndarray) -> np.ndarray:
-    """(gram + diag(diagonal))⁻¹ right. Overwrites `gram`."""
-    np.fill_diagonal(gram, gram.diagonal() * (1 + _JITTER) + diagonal)
-    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, right, check_finite=False)
 
 
 def printed_classifier(
