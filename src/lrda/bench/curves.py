@@ -31,7 +31,8 @@ def convergence(benchmarks: Any, **plan: Any) -> Curves:
 
     The arguments are those of `run_bench`. Only the first seed is used.
     """
-    trials = plan_trials(benchmarks, METHOD, **plan | {"repeats": 1})
+    plan["repeats"] = 1
+    trials = plan_trials(benchmarks, METHOD, **plan)
     curves: Curves = {}
     for trial in track(trials, "Convergence", len(trials)):
         X_source, y_source, X_target, _ = trial.rows()
@@ -91,7 +92,7 @@ def draw_convergence(curves: Curves, path: str | os.PathLike[str]) -> None:
 def draw_sensitivity(curves: Curves, path: str | os.PathLike[str]) -> None:
     """Draw the result of `sensitivity` as PNG, SVG or PDF."""
     panels = {_SYMBOLS.get(name, name): lines for name, lines in curves.items()}
-    _draw(panels, path, {"xscale": "log", "ylabel": "mean accuracy, %"}, "xlabel")
+    _draw(panels, path, {"ylabel": "mean accuracy, %"}, "xlabel")
 
 
 def check_figure_path(path: str | os.PathLike[str]) -> None:
@@ -103,6 +104,7 @@ def _draw(panels: Curves, path: str | os.PathLike[str], style: dict[str, str], n
     """`named` is the property of the axes that shows a panel's name."""
     from matplotlib import colormaps
     from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
 
     check_figure_path(path)
     n_columns = min(2, len(panels))
@@ -115,6 +117,11 @@ def _draw(panels: Curves, path: str | os.PathLike[str], style: dict[str, str], n
         axes.set_prop_cycle(color=colours)
         for label, line in lines.items():
             axes.plot(list(line), list(line.values()), marker=".", label=label)
+        xs = [x for line in lines.values() for x in line]
+        if all(isinstance(x, int) for x in xs):
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        elif max(xs) >= 100 * min(xs) > 0:
+            axes.set_xscale("log")
         axes.grid(alpha=0.3)
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="x-small", frameon=False)
     with replacing(path) as temporary:
