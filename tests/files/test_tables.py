@@ -36,6 +36,7 @@ SAME_TABLE = {
     "clean": CLEAN,
     "semicolons": CLEAN.replace(",", ";"),
     "tabs": CLEAN.replace(",", "\t"),
+    "only spaces": CLEAN.replace(",", " "),
     "pipes": CLEAN.replace(",", "|"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "quoted decimal commas": CLEAN.replace("1.5", '"1,5"').replace("-2.25", '"-2,25"'),
@@ -164,6 +165,7 @@ def test_without_a_header_no_row_is_lost(read, name, separator, label):
     [
         ("list.csv", "path,label\nsub/a.JPG,cat\nb.png,\n", ["cat", None]),
         ("list.csv", "File Name\nsub\\a.JPG\nb.png\n", None),
+        ("list.csv", "sub/a.JPG\nb.png,cat\n", [None, "cat"]),
         ("list.txt", "sub/a.JPG 0\nb.png 1\n", ["0", "1"]),
     ],
 )

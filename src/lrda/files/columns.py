@@ -89,7 +89,7 @@ def find_id_column(table: Table, chosen: str | None, columns: list[str]) -> str 
 
 
 def _is_flat(dtype: pl.DataType) -> bool:
-    return not (dtype.is_nested() or dtype == pl.Binary)
+    return not (dtype.is_nested() or dtype in (pl.Binary, pl.Duration))
 
 
 def _names_rows(column: pl.Series) -> bool:

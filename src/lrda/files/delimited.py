@@ -11,6 +11,7 @@ import polars as pl
 from lrda.errors import InputError
 
 _HEAD_LINES = 60
+_SPACED_NUMBERS = re.compile(r"(\S+ +)?([-+]?\d[-+\d.eE]*( +|$)){2}")
 
 
 def read_delimited(path: Path) -> pl.DataFrame:
@@ -73,7 +74,7 @@ def _find_separator(head: list[str], spaces: bool) -> str:
     best = max("\t;,|", key=agreeing_lines)
     if agreeing_lines(best):
         return best
-    return " " if spaces else ","
+    return " " if spaces or _SPACED_NUMBERS.match(head[-1]) else ","
 
 
 def _with_regular_quotes(text: str, separator: str, path: Path) -> str:

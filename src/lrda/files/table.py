@@ -76,10 +76,10 @@ def table_from_grid(grid: pl.DataFrame, name: str, expected: Collection[str]) ->
             filled = _is_filled(column)
             if not filled.any():
                 continue
-            if position > last and (has_header or not filled.all()):
+            if has_header and position > last:
                 raise InputError(
                     f"{name}, row {rows[filled.argmax()] + 1} has a cell in column "
-                    f"{position + 1}, but row {rows[0] + 1 - has_header} has only {last + 1}. "
+                    f"{position + 1}, but the header has only {last + 1}. "
                     "Name every column, and quote text that holds the separator."
                 )
         kept[position] = column
@@ -111,12 +111,19 @@ def _find_start(head: list[list[str]], expected: set[str]) -> tuple[int, bool]:
     first_data = next((at for at in full if any(map(_is_data, head[at]))), len(head) - 1)
     known = [len(expected.intersection(map(name_key, row))) for row in head[: first_data + 1]]
     # A row of numbers may equal a few numeric column names by chance, but not most of them.
-    if 2 * known[-1] <= widths[first_data] and all(map(_is_data, filter(None, head[first_data]))):
+    if 2 * known[-1] <= widths[first_data] and _is_all_data(head[first_data]):
         known[-1] = 0
     if any(known):
         return max(range(len(known)), key=lambda at: (known[at], widths[at], -at)), True
     start = next(at for at, width in enumerate(widths) if width >= min(usual, max(2, usual - 1)))
-    return start, _is_header(head[start], head[start + 1 : start + 2])
+    if _is_header(head[start], head[start + 1 : start + 2]):
+        return start, True
+    # Short rows above are titles, unless they are data with empty cells.
+    return next(at for at, row in enumerate(head) if at == start or _is_all_data(row)), False
+
+
+def _is_all_data(row: list[str]) -> bool:
+    return all(map(_is_data, filter(None, row)))
 
 
 def _is_data(cell: str) -> bool:
