@@ -3,9 +3,8 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
-# Relative to the diagonal. It keeps Cholesky alive on singular data with a tiny β.
+# Relative to the diagonal. It keeps singular data solvable when β is tiny.
 _JITTER = 1e-12
 _TOLERANCE = 1e-9
 
@@ -77,5 +76,5 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 def _solve(gram: np.ndarray, diagonal: np.ndarray | float, right: np.ndarray) -> np.ndarray:
     """(gram + diag(diagonal))⁻¹ right. Overwrites `gram`."""
     np.fill_diagonal(gram, gram.diagonal() * (1 + _JITTER) + diagonal)
-    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, right, check_finite=False)
+    # Not SciPy's Cholesky: SciPy has its own BLAS threads, which would compete with NumPy's.
+    return np.linalg.solve(gram, right)
