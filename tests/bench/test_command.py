@@ -50,12 +50,23 @@ def test_draws_the_curves(bench, tmp_path):
     assert all(symbol in (tmp_path / "s.svg").read_text("utf-8") for symbol in "αβγ")
 
 
+def test_a_figure_is_redrawn_but_never_over_an_image_of_the_data(bench, tmp_path):
+    photo = tmp_path / "data" / "amazon" / "1.png"
+    photo.parent.mkdir()
+    for path in (photo, tmp_path / "c.png"):
+        path.write_bytes(b"old")
+    assert "would overwrite an input" in bench("--convergence data/amazon/1.png").stderr
+    assert bench("--convergence c.png").exit_code == 0
+    assert photo.read_bytes() == b"old" != (tmp_path / "c.png").read_bytes()
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ("-o t.docx", "use .md, .csv, .tex"),
         ("-o data", "is a folder"),
         ("--convergence c.gif", "use .png, .svg, .pdf"),
+        ("--convergence c.png --sensitivity c.png", "its own name"),
         ("-m jda --sensitivity s.png", "add -m lrda-paper"),
         ("-m 1nn --task amazon", "SOURCE:TARGET"),
         ("pie", "holds no task of pie"),

@@ -78,7 +78,9 @@ def bench(
         from lrda.files import check_outputs
 
         figures = [path for path in (convergence, sensitivity) if path]
-        check_outputs([*(outputs or ()), *figures], [])
+        if len({path.resolve() for path in figures}) < len(figures):
+            raise InputError(f"Both figures are {convergence}. Give each its own name.")
+        check_outputs([*(outputs or ()), *(p for p in figures if not _is_redrawn(p, data))], [])
         for path in outputs or ():
             format_of(path)
         for path in figures:
@@ -117,6 +119,11 @@ def bench(
             summary["sensitivity"] = curves.sensitivity(benchmarks, results=kept, **plan)
             curves.draw_sensitivity(summary["sensitivity"], sensitivity)
         output.result(summary, *(f"Wrote {path}" for path in [*(outputs or ()), *figures]))
+
+
+def _is_redrawn(figure: Path, data: Path | None) -> bool:
+    """Whether `figure` exists and may be replaced. In a subfolder of the data it is an input."""
+    return figure.is_file() and not (data and data.resolve() in figure.resolve().parent.parents)
 
 
 def _expand(names: list[str]) -> list[str]:
