@@ -17,17 +17,19 @@ from lrda.numerics.shallow.subspaces import mean_column_variance, times_covarian
 class CORAL(ClassifiedMethod):
     """Whiten the source and give it the target's covariance: Xs (Cs + λI)^-½ (Ct + λI)^½.
 
-    The source also gets the target's mean. Sun, Feng and Saenko, "Return of frustratingly easy
-    domain adaptation", AAAI 2016.
+    Sun, Feng and Saenko, "Return of frustratingly easy domain adaptation", AAAI 2016.
 
     Parameters
     ----------
     regularization : float or "auto", default "auto"
         λ. "auto" is the mean variance of a column, which is the paper's 1 on z-scored data.
+    align_means : bool, default True
+        Also give the source the target's mean, which the paper leaves to the preprocessing.
     classifier : str, default "svm-auto"
     """
 
     regularization: float | str = number("auto", above=True, auto=True)
+    align_means: bool = choice(True, (True, False))
     classifier: str = choice("svm-auto", CLASSIFIERS)
 
     def _learn(self, task: Task) -> list[Step]:
@@ -37,4 +39,6 @@ class CORAL(ClassifiedMethod):
             self.regularization_ = float(self.regularization)
         white = times_covariance_power(task.source, task.source, self.regularization_, -0.5)
         coloured = times_covariance_power(white, task.target, self.regularization_, 0.5)
-        return self._classify(task._replace(source=centred(coloured) + task.target.mean(axis=0)))
+        if self.align_means:
+            coloured = centred(coloured) + task.target.mean(axis=0)
+        return self._classify(task._replace(source=coloured))

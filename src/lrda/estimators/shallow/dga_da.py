@@ -20,7 +20,7 @@ class DGADA(CDDA):
     Parameters
     ----------
     alpha : float, default 0.9
-        How far the labels spread. On this sparse graph the paper's 0.99 lets large classes take over.
+        How far the labels spread. On this sparse graph the paper's 0.99 lets large classes win.
     n_neighbors : int, default 10
     """
 

@@ -31,8 +31,9 @@ class JGSA(ClassifiedMethod):
         "auto" is twice the number of classes, and at least 30.
     coupling, variance_weight, scatter_weight : float, default 1, 1 and 0.1
         λ, μ and β.
-    scaling : {"unit", "objective"}, default "unit"
-        The columns of [A; B] get length 1, or a denominator of 1.
+    scaling : {"objective", "unit"}, default "objective"
+        The columns of [A; B] get a denominator of 1, or length 1. The published figures come from
+        "unit", which fails on few columns: it gives full weight to directions with A = -B.
     max_iter : int, default 10
     """
 
@@ -40,7 +41,7 @@ class JGSA(ClassifiedMethod):
     coupling: float = number(1.0, above=True)
     variance_weight: float = number(1.0, above=True)
     scatter_weight: float = number(0.1)
-    scaling: str = choice("unit", ("unit", "objective"))
+    scaling: str = choice("objective", ("unit", "objective"))
     max_iter: int = count(10)
 
     def _learn(self, task: Task) -> list[Step]:

@@ -20,15 +20,15 @@ class OTGL(ClassifiedMethod):
 
     Parameters
     ----------
-    entropy : float, default 0.01
+    entropy : float, default 0.02
         ε.
-    group_weight : float, default 0.1
+    group_weight : float, default 1
         η.
     max_iter : int, default 10
     """
 
-    entropy: float = number(0.01, above=True)
-    group_weight: float = number(0.1)
+    entropy: float = number(0.02, above=True)
+    group_weight: float = number(1.0)
     max_iter: int = count(10)
 
     _max_pairs: ClassVar[int] = MAX_PLAN_PAIRS

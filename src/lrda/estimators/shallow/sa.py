@@ -16,17 +16,20 @@ from lrda.numerics.shallow.steps import Project, Step
 class SA(ClassifiedMethod):
     """Map the source's principal axes Ps onto the target's Pt by the M nearest to Ps M = Pt.
 
-    Each domain is centred on its own mean. Fernando, Habrard, Sebban and Tuytelaars, "Unsupervised
-    visual domain adaptation using subspace alignment", ICCV 2013.
+    Fernando, Habrard, Sebban and Tuytelaars, "Unsupervised visual domain adaptation using subspace
+    alignment", ICCV 2013.
 
     Parameters
     ----------
     n_components : int, default 80
         The number of axes, capped at each domain's rank.
+    align_means : bool, default True
+        Also give the source the target's mean, which the paper leaves to the preprocessing.
     classifier : str, default "svm-auto"
     """
 
     n_components: int = count(80)
+    align_means: bool = choice(True, (True, False))
     classifier: str = choice("svm-auto", CLASSIFIERS)
 
     def _learn(self, task: Task) -> list[Step]:
@@ -34,5 +37,8 @@ class SA(ClassifiedMethod):
         target_axes = principal_axes(task.target, self.n_components).vectors
         self.n_components_ = target_axes.shape[1]
         aligned = task.source @ (source_axes @ (source_axes.T @ target_axes))
-        projection = Project(target_axes, -task.target.mean(axis=0) @ target_axes)
-        return [projection, *self._classify(task._replace(source=centred(aligned)))]
+        projection = Project(target_axes)
+        if self.align_means:
+            aligned = centred(aligned)
+            projection = Project(target_axes, -task.target.mean(axis=0) @ target_axes)
+        return [projection, *self._classify(task._replace(source=aligned))]

@@ -48,7 +48,7 @@ def pls_basis(X: np.ndarray, Y: np.ndarray, k: int) -> np.ndarray:
     """An orthonormal basis of up to k partial-least-squares weights (SIMPLS) for predicting Y."""
     X = centred(X)
     covariance = (X.T @ centred(Y)).astype(np.float64)
-    negligible = np.linalg.norm(covariance) * np.finfo(X.dtype).eps ** 0.5
+    negligible = 1e-5 * np.linalg.norm(covariance)
     weights, loadings = [], np.empty((X.shape[1], 0))
     while len(weights) < k and np.linalg.norm(covariance) > negligible:
         weight = covariance @ np.linalg.eigh(covariance.T @ covariance)[1][:, -1]
