@@ -1,0 +1,63 @@
+"""The rows that a fit iterates on, and its settings."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lrda.numerics.arrays import normalised, one_hot, unit_rows
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters of `LRDA`, which documents them. None is chosen from the data."""
+
+    view: str | None
+    n_components: int
+    n_landmarks: int
+    n_rounds: int
+    n_neighbors: int
+    beta: float | None
+    gamma: float
+    phi: float
+    rotate: bool
+    kernel_weight: float | None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Shuffled source and target rows in one space."""
+
+    source: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    """Of the source rows."""
+    target: np.ndarray
+    given: np.ndarray
+    """The target's class codes, negative where unknown."""
+    n_classes: int
+    spherical: bool
+
+    @cached_property
+    def memberships(self) -> np.ndarray:
+        return one_hot(self.y, self.n_classes) * self.weights[:, None]
+
+    @cached_property
+    def source_shares(self) -> np.ndarray:
+        return self.memberships.sum(axis=0) / self.weights.sum()
+
+    @cached_property
+    def _known(self) -> np.ndarray:
+        return np.flatnonzero(self.given >= 0)
+
+    def placed(self, rows: np.ndarray) -> np.ndarray:
+        """`rows` where Euclidean distance suits them."""
+        return unit_rows(rows) if self.spherical else rows
+
+    def clamped(self, labels: np.ndarray) -> np.ndarray:
+        """Soft target labels, with the given ones written in."""
+        labels[self._known] = one_hot(self.given[self._known], self.n_classes)
+        return labels
+
+    def sharpened(self, labels: np.ndarray, power: float = 2) -> np.ndarray:
+        return self.clamped(normalised(labels**power))

@@ -1,0 +1,49 @@
+"""Turning a source onto the target, without labels.
+
+A new camera, pose or scanner moves all classes in much the same way. Rows that are each other's
+nearest neighbour across the domains reveal that movement; undoing it makes more pairs right.
+"""
+
+import numpy as np
+
+from lrda.numerics.arrays import unit_rows
+from lrda.numerics.neighbours import nearest
+
+N_AXES = 128
+N_STEPS = 10
+STIFFNESS = 0.1
+STIFFNESS_IN_PAIRS = 0.5
+HUB = 0.5
+_MAX_ROWS = 4096
+
+
+def fit_rotation(source: np.ndarray, target: np.ndarray, *, spherical: bool) -> np.ndarray:
+    """The orthogonal matrix that takes the leading axes of shuffled `source` rows to `target`."""
+    source, target = source[:_MAX_ROWS, :N_AXES], target[:_MAX_ROWS, :N_AXES]
+    if spherical:
+        source, target = unit_rows(source), unit_rows(target)
+    rotation = identity = np.eye(source.shape[1], dtype=np.float32)
+    source_gaps = np.zeros(len(source), dtype=np.float32)
+    partner = np.full(len(target), -1)
+    for _ in range(N_STEPS):
+        turned = target @ rotation.T
+        # A row that is close to everything would win every pair; its own gap evens that out.
+        forward = nearest(turned, source, 1, -HUB * source_gaps)
+        backward = nearest(source, turned, 1, -HUB * forward.squared_distance[:, 0])
+        source_gaps = backward.squared_distance[:, 0]
+        previous, partner = partner, forward.index[:, 0]
+        if np.mean(partner != previous) < 0.02:
+            break
+        mutual = np.flatnonzero(backward.index[partner, 0] == np.arange(len(target)))
+        # Orthogonal Procrustes, held to the identity along axes that few pairs vouch for.
+        stiffness = STIFFNESS * len(mutual) / len(identity) + STIFFNESS_IN_PAIRS
+        left, _, right = np.linalg.svd(source[partner[mutual]].T @ target[mutual] + stiffness * identity)
+        rotation = left @ right
+    return rotation
+
+
+def rotated(rows: np.ndarray, rotation: np.ndarray) -> np.ndarray:
+    """`rows` with their leading axes turned. Works on any device."""
+    turned = rows * 1
+    turned[:, : len(rotation)] = rows[:, : len(rotation)] @ rotation
+    return turned
