@@ -70,7 +70,6 @@ def time_commands(folder: Path, data: Path) -> Iterator[list[str]]:
         "demo": ["demo"],
         "adapt": ["adapt", source, "unlabelled.npy", "--model", "m.lrda"],
         "adapt, with the source-only score": ["adapt", source, target],
-        "suggest": ["suggest", source, target],
         "predict, .npz": ["predict", "m.lrda", target],
         "predict, .csv": ["predict", "m.lrda", "unlabelled.csv"],
     }

@@ -19,10 +19,10 @@ def write_digits(source: Path, target: Path) -> None:
 
 
 def printed_digits(n_rows: int = 1000, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Digits of random weight, tilt and width as 8 x 8 pixels from 0 to 16, and their labels."""
+    """Randomly distorted digits as 8 x 8 pixels from 0 to 16, and their labels."""
     rng = np.random.default_rng(seed)
     font = ImageFont.load_default(size=40)
-    glyphs = [[_glyph(digit, font, stroke) for stroke in (1, 2, 3)] for digit in range(10)]
+    glyphs = [[_glyph(digit, font, stroke) for stroke in (0, 1, 2)] for digit in range(10)]
     y = np.arange(n_rows) % 10
     return np.array([_distorted(glyphs[digit][rng.integers(3)], rng) for digit in y]), y
 
@@ -37,9 +37,13 @@ def _glyph(
 
 
 def _distorted(glyph: Image.Image, rng: np.random.Generator) -> np.ndarray:
+    corners = np.array([0, 0, 0, 1, 1, 1, 1, 0]) * _CANVAS + rng.normal(size=8) * 7
+    warped = glyph.transform(
+        glyph.size, Image.Transform.QUAD, corners.tolist(), Image.Resampling.BILINEAR
+    )
     slant = rng.uniform(-0.3, 0.3)
     shear = (1, slant, -slant * _CANVAS / 2, 0, 1, 0)
-    image = glyph.transform(glyph.size, Image.Transform.AFFINE, shear).rotate(rng.uniform(-12, 12))
+    image = warped.transform(glyph.size, Image.Transform.AFFINE, shear).rotate(rng.uniform(-12, 12))
     image = image.crop(image.getbbox())
     # Like the handwritten digits: the full height, centred, with a margin at the sides.
     width = round(image.height * rng.uniform(0.55, 0.8))

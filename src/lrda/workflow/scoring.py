@@ -34,6 +34,7 @@ def source_only_accuracy(
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import Normalizer, StandardScaler
+    from threadpoolctl import threadpool_limits
 
     y = pooled_labels(sources).astype(str)
     # The first row of each class is always kept, so that no class is lost.
@@ -46,7 +47,11 @@ def source_only_accuracy(
         recipes.append((StandardScaler(), 1.0))
     scores = []
     for scaler, strength in recipes:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        # The solver alternates between NumPy's and SciPy's BLAS, whose threads then fight.
+        with (
+            threadpool_limits(1),
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        ):
             warnings.filterwarnings("ignore", "The number of unique classes")
             classifier = LogisticRegression(C=strength, max_iter=300)
             classifier.fit(scaler.fit_transform(X), y[trained])
