@@ -1,6 +1,6 @@
 """End to end on a small cut of Office-31, amazon→webcam, with ResNet-18 on a processor.
 
-"methods" interrupts each deep method half way, resumes it, saves and loads it, and labels images
+"methods" interrupts each deep method after a step, resumes it, saves and loads it, and labels images
 that it has not seen. "finetune" compares LRDA before and after the backbone is fine-tuned.
 """
 
@@ -33,33 +33,34 @@ def percent(predicted, labels):
     return f"{100 * np.mean(predicted == labels):.1f}"
 
 
-def interrupt_half_way(description, done, total):
-    if description == "Training" and done == total // 2:
+def interrupt(description, done, total):
+    if description == "Training" and done == 1:
         raise KeyboardInterrupt
 
 
 def method_rows(root, backbone, scratch):
-    source = cut(root / "amazon", 10, slice(20))
+    source = cut(root / "amazon", 10, slice(12))
     target, unseen = (cut(root / "webcam", 10, part) for part in (slice(8), slice(8, 12)))
     for name in list_methods("deep"):
-        model = make_method(name, backbone=backbone, image_size=96, batch_size=16, device="cpu")
-        stages = {"n_steps": 30, "warm_up_steps": 15, "adaptation_steps": 10}
+        model = make_method(name, backbone=backbone, image_size=64, batch_size=12, device="cpu")
+        stages = {"n_steps": 30, "warm_up_steps": 10, "adaptation_steps": 10}
         model.set_params(
             **{key: steps for key, steps in stages.items() if key in model.get_params()},
             steps_per_epoch=15,
             checkpoint=scratch / "checkpoint",
-            checkpoint_seconds=2,
+            checkpoint_seconds=0,
         )
-        with suppress(KeyboardInterrupt), listening(interrupt_half_way):
+        with suppress(KeyboardInterrupt), listening(interrupt):
             model.fit(*source, X_target=target[0])
-        model.fit(*source, X_target=target[0]).save(scratch / "model.lrda")
+        model.set_params(checkpoint_seconds=60).fit(*source, X_target=target[0])
+        model.save(scratch / "model.lrda")
         model.checkpoint.unlink()
         predicted = load(scratch / "model.lrda").predict(unseen[0])
         yield name, percent(model.transduction_, target[1]), percent(predicted, unseen[1])
 
 
 def finetune_rows(root, backbone, scratch):
-    X, y = cut(root / "amazon", 31, slice(20))
+    X, y = cut(root / "amazon", 31, slice(12))
     X_target, y_target = cut(root / "webcam", 31, slice(10))
 
     def lrda_on(folder):
@@ -69,7 +70,7 @@ def finetune_rows(root, backbone, scratch):
     frozen = scratch / "frozen"
     export_backbone(pretrained_backbone(backbone, image_size=112)[0], frozen)
     yield "frozen", lrda_on(frozen)
-    common = {"backbone": frozen, "n_steps": 150, "batch_size": 16, "device": "cpu"}
+    common = {"backbone": frozen, "n_steps": 100, "batch_size": 16, "device": "cpu"}
     yield "fine-tuned on the source", lrda_on(finetune(X, y, scratch / "source", **common).folder)
     tuned = finetune(X, y, scratch / "both", X_target=X_target, **common)
     yield "fine-tuned on LRDA's labels too", percent(tuned.after.transduction_, y_target)

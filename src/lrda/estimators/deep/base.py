@@ -85,10 +85,10 @@ class DeepClassifier(DomainClassifier):
 
     backbone: str | os.PathLike[str] | None = None
     n_steps: int | str = setting(600, images=10_000, low=1)
-    batch_size: int = setting(32, low=2)
+    batch_size: int | str = setting(32, low=2)
     learning_rate: float | str = setting(0.01, images=0.01, above=True)
     backbone_rate: float = setting(0.1)
-    weight_decay: float = setting(5e-4)
+    weight_decay: float | str = setting(5e-4)
     bottleneck: int = setting(256, low=1)
     steps_per_epoch: int | str = setting(50, images=100, low=1)
     image_size: int | None = None

@@ -22,6 +22,9 @@ class DAN(DeepClassifier):
     parameters.
     """
 
+    n_steps: int | str = setting(400, images=10_000, low=1)
+    batch_size: int | str = setting(64, images=32, low=2)
+    learning_rate: float | str = setting(0.02, images=0.01, above=True)
     weight: float = setting(1.0)
 
     def _adaptation_loss(self, run: Run, batch: Batch, outputs: Outputs) -> Tensor:

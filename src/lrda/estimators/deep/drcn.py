@@ -20,12 +20,17 @@ class DRCN(DeepClassifier):
     Each step has two Adam updates of the shared encoder. One classifies the source. The other
     reconstructs the target's features through the bottleneck, from a copy in which each entry is
     zeroed with probability `noise`. On images it is the backbone's output that is reconstructed,
-    so the backbone learns from the source alone. See `DeepClassifier` for the other parameters.
+    so the backbone learns from the source alone. Each domain has its own normalisation
+    statistics. See `DeepClassifier` for the other parameters.
     """
 
     n_steps: int | str = setting(400, images=10_000, low=1)
     learning_rate: float | str = setting(1e-3, images=3e-4, above=True)
-    noise: float = setting(0.5, high=1)
+    weight_decay: float | str = setting(0.0, images=5e-4)
+    noise: float | str = setting(0.8, images=0.5, high=0.99)
+
+    def _change_network(self, network: Network) -> None:
+        network.split_norms()
 
     def _helpers(self, network: Network) -> dict[str, nn.Module]:
         width = network.width
@@ -42,12 +47,13 @@ class DRCN(DeepClassifier):
         return [Stage(self.n_steps_, [*optimisers], self._draw, self._losses, anneal=False)]
 
     def _losses(self, run: Run, batch: Batch) -> Iterator[Tensor]:
-        network = run.network
-        features = network.extract(batch.x)
-        z = network.bottleneck(features[: batch.n_source])
+        network, n_source = run.network, batch.n_source
+        features = network.extract(batch.x, n_source)
+        z = network.bottleneck(features[:n_source], n_source)
         yield functional.cross_entropy(network.head(z), batch.y)
-        clean = features[batch.n_source :].detach().float()
-        z = network.bottleneck(clean * (torch.rand_like(clean) >= self.noise_))
+        clean = features[n_source:].detach().float()
+        kept = torch.rand_like(clean) >= self.noise_
+        z = network.bottleneck(clean * kept / (1 - self.noise_), n_source=0)
         with network.mixed_precision(z):
             decoded = run.helpers["decoder"](z)
         yield functional.mse_loss(decoded.float(), clean)

@@ -57,17 +57,17 @@ class Network(nn.Module):
         self.domain_norms = split_batch_norms(self, mixing)
 
     def forward(self, x: Tensor, n_source: int) -> Outputs:
-        for norm in self.domain_norms:
-            norm.n_source = n_source
-        features = self.extract(x)
-        z = self.bottleneck(features)
+        features = self.extract(x, n_source)
+        z = self.bottleneck(features, n_source)
         return Outputs(features.float() if self.end_to_end else z, z, self.head(z), n_source)
 
-    def extract(self, x: Tensor) -> Tensor:
+    def extract(self, x: Tensor, n_source: int) -> Tensor:
+        self._split_at(n_source)
         with self.mixed_precision(x):
             return self.backbone(x)
 
-    def bottleneck(self, features: Tensor) -> Tensor:
+    def bottleneck(self, features: Tensor, n_source: int) -> Tensor:
+        self._split_at(n_source)
         with self.mixed_precision(features):
             projected = self.projection(features)
         return self.activation(projected.float())
@@ -75,6 +75,10 @@ class Network(nn.Module):
     def mixed_precision(self, x: Tensor) -> torch.autocast:
         # Only the large products: the losses subtract nearly equal numbers and need float32.
         return torch.autocast(x.device.type, self.precision, self.precision != torch.float32)
+
+    def _split_at(self, n_source: int) -> None:
+        for norm in self.domain_norms:
+            norm.n_source = n_source
 
 
 def discriminator(
