@@ -1,7 +1,6 @@
 """The list of commands. Each is the function of its name in the module of its name."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -30,5 +29,4 @@ def lrda(
 
 
 for _name in COMMANDS:
-    if find_spec(f"lrda.cli.{_name}"):
-        app.command()(getattr(import_module(f"lrda.cli.{_name}"), _name))
+    app.command()(getattr(import_module(f"lrda.cli.{_name}"), _name))
