@@ -107,13 +107,14 @@ def _in_plane(X: Any) -> np.ndarray:
             X = TruncatedSVD(_MAP_COMPONENTS, random_state=0).fit_transform(X)
     X = X.toarray() if sparse.issparse(X) else np.asarray(X)
     left, values, _ = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
-    points = np.pad(left * values / (values[0] or 1), ((0, 0), (0, 1)))
-    n_distinct = len(np.unique(points.round(9), axis=0))
-    if n_distinct >= _LEAST_TSNE_ROWS:
-        # A little noise lets one-dimensional data unfold into the plane.
-        start = points[:, :2] + np.random.default_rng(0).normal(0, 1e-3, (len(X), 2))
-        perplexity = min(25, len(X) / 4)
-        tsne = TSNE(perplexity=perplexity, init=start * 1e-3, max_iter=350, angle=0.8)
+    n_dimensions = np.sum(values > 1e-4 * values[0])
+    points = (left * values / (values[0] or 1))[:, : max(n_dimensions, 1)]
+    if n_dimensions < 2:
+        # Two classes give a line. Random heights keep its points from hiding each other.
+        points = np.column_stack([points, np.random.default_rng(0).normal(size=len(X))])
+    elif n_dimensions > 2 and len(np.unique(points.round(9), axis=0)) >= _LEAST_TSNE_ROWS:
+        start = points[:, :2] * 1e-3
+        tsne = TSNE(perplexity=min(25, len(X) / 4), init=start, max_iter=350, angle=0.8)
         points = tsne.fit_transform(points * 100)
     low, span = points[:, :2].min(axis=0), np.ptp(points[:, :2], axis=0)
     return np.where(span > 1e-9, (points[:, :2] - low) / np.maximum(span, 1e-9), 0.5)

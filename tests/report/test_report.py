@@ -1,0 +1,190 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from scipy import sparse
+from sklearn.metrics import confusion_matrix
+from toy import shifted_blobs
+
+from lrda import LRDA, InputError, make_method
+from lrda.report import ReportContent, write_report
+
+MARKUP = "\"'><img src=x onerror=alert(1)></title></svg><b id=injected>{{ 7*7 }}"
+QUIET_BROWSER = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=QUIET_BROWSER)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a report, and checks that it loads nothing else and fits the window."""
+    page = browser.new_page()
+    requests, messages = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: messages.append(message.text))
+
+    def show(content, width=1200):
+        path = tmp_path / "report.html"
+        write_report(path, content)
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto(path.as_uri())
+        assert (set(requests), messages) == ({path.as_uri()}, [])
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert "nan" not in page.inner_text("body").split()
+        assert path.stat().st_size < 1_000_000
+        return page
+
+    yield show
+    page.close()
+
+
+def fitted(task, model=None, **more):
+    model = (model or LRDA()).fit(task.X_source, task.y_source, X_target=task.X_target)
+    return ReportContent(model=model, **task._asdict() | more)
+
+
+def diagnosed(content):
+    """Known diagnostics on a simple method, to compare the page with."""
+    n_rows, columns = len(content.X_target), np.arange(content.X_target.shape[1])
+    vars(content.model).update(
+        estimated_accuracy_=0.62,
+        estimated_accuracy_range_=(0.5, 0.7),
+        unknown_score_=np.arange(n_rows) / n_rows,
+        looks_unknown_=np.arange(n_rows) >= n_rows - 3,
+        feature_shift_=1 / (1 + abs(columns - 7)),
+        residual_weights_=1.0 * (columns == 19),
+        history_={"loss": [3, np.nan, 1], "constant": [2, 2], "once": [1]},
+    )
+    return content
+
+
+def test_diagnostics_are_shown_as_given(show):
+    task = shifted_blobs(n_rows=30)
+    page = show(diagnosed(fitted(task, make_method("1nn"))))
+    assert page.inner_text("#estimated b") == "62%"
+    assert "50% to 70%" in page.inner_text("#estimated")
+    assert page.locator("#unknown td:first-child").all_inner_texts() == ["29", "28", "27"]
+    names = page.locator("#features .name").all_inner_texts()
+    assert (names[0], names[-1]) == ("feature 7", "feature 19")
+    medians = [f"{np.median(X[:, 7]):.3g}" for X in (task.X_source, task.X_target)]
+    assert page.locator("#features td.n").all_inner_texts()[:2] == medians
+    assert page.locator("#convergence h3").all_inner_texts() == ["Loss 3 → 1", "Constant 2 → 2"]
+
+
+def sections(page):
+    return page.eval_on_selector_all("section", "all => all.map(section => section.id)")
+
+
+def test_a_table_report_states_what_the_model_found(show):
+    task = shifted_blobs(spread=4)
+    content = fitted(task)
+    model, page = content.model, show(content)
+    assert page.inner_text("#shift b") == f"{model.shift_before_:.2f} → {model.shift_after_:.2f}"
+    assert page.locator("#convergence figure").count() == len(model.history_)
+    assert page.inner_text("#measured b") == f"{np.mean(model.transduction_ == task.y_target):.1%}"
+    confidence = model.transduction_proba_.max(axis=1)
+    assert page.inner_text("#doubtful b") == str(np.sum(confidence < 0.8))
+    assert page.inner_text("#uncertain td") == str(confidence.argmin())
+    cells = [int(text or 0) for text in page.locator(".matrix td").all_inner_texts()]
+    assert cells == confusion_matrix(task.y_target, model.transduction_).ravel().tolist()
+    assert page.locator("#maps circle").count() == 2 * (120 + 120)
+
+    count_colours = "all => new Set(all.map(mark => getComputedStyle(mark).color)).size"
+    assert page.eval_on_selector_all("circle", count_colours) == 2
+    page.check("#by-class")
+    assert page.eval_on_selector_all("circle", count_colours) == 3
+
+
+def test_images_have_thumbnails_and_names_stay_text(show, tmp_path):
+    task = shifted_blobs(n_rows=30, spread=3)
+    names = np.array([MARKUP, "猫", "long" * 100])
+    Image.new("RGB", (900, 600), "red").save(tmp_path / "a.jpg")
+    content = fitted(
+        task._replace(y_source=names[task.y_source], y_target=names[task.y_target]),
+        make_method("1nn"),
+        target_images=[tmp_path / "a.jpg"] * 29 + [tmp_path / "deleted since.jpg"],
+        target_ids=[MARKUP + "\udcff"] * 30,
+        feature_names=[MARKUP] * 20,
+        unreadable={MARKUP: MARKUP},
+        notes=[MARKUP],
+        **dict.fromkeys(("source_name", "target_name", "backbone"), MARKUP),
+    )
+    page = show(diagnosed(content), width=390)
+    assert page.locator("#injected, script, [onerror]").count() == 0
+    assert MARKUP in page.title()
+    assert set(page.locator("#classes td .name").all_text_contents()) == set(names)
+    widths = page.eval_on_selector_all("img", "all => all.map(image => image.naturalWidth)")
+    assert len(widths) == 18 + 3 - 1
+    assert set(widths) == {240}
+
+
+def test_only_what_a_method_has_is_shown(show):
+    page = show(fitted(shifted_blobs(n_rows=30), make_method("1nn"), y_target=None))
+    assert sections(page) == ["maps", "classes", "uncertain"]
+    assert page.locator("#estimated, #measured").count() == 0
+
+
+def test_unlabelled_rows_do_not_count_and_new_classes_do(show):
+    task = shifted_blobs(n_rows=30, shift=0)
+    truth = [*task.y_target[:6].astype(str), "new", "new", *[None, np.nan] * 11]
+    content = fitted(task, y_target=truth)
+    assert show(content).inner_text("#measured b") == "75.0%"
+    content.model.transduction_ = content.model.transduction_.astype(object)
+    content.model.transduction_[6] = "unknown"
+    assert show(content).inner_text("#measured b") == "87.5%"
+
+
+def test_many_classes_and_rows_keep_the_page_small(show):
+    task = shifted_blobs(n_rows=900, n_classes=300, spread=2)
+    content = fitted(task, make_method("1nn"))
+    for name in ("transduction_", "transduction_proba_"):
+        setattr(content.model, name, getattr(content.model, name).repeat(50, axis=0))
+    many = {name: getattr(task, name).repeat(50, axis=0) for name in ("X_target", "y_target")}
+    page = show(replace(content, **many))
+    assert page.locator(".matrix td").count() == 40 * 40
+    assert page.locator("#classes td .name").count() == 300
+    assert page.locator("#classes td .name:visible").count() == 20
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        sparse.csr_array,
+        lambda X: pd.DataFrame(X).add_prefix("column "),
+        lambda X: X[:, :1],
+        np.zeros_like,
+    ],
+)
+def test_any_form_of_rows_can_be_drawn(show, form):
+    task = shifted_blobs(n_rows=24, n_features=40)
+    few = task._replace(
+        X_source=form(task.X_source), X_target=form(task.X_target[:2]), y_target=None
+    )
+    page = show(fitted(few))
+    positions = page.eval_on_selector_all("circle", "all => all.map(c => c.cx.baseVal.value)")
+    assert len(positions) == 2 * 26
+    assert 15 <= min(positions) <= max(positions) <= 485
+
+
+def test_mismatched_content_is_refused(tmp_path):
+    content = fitted(shifted_blobs(n_rows=30), make_method("1nn"), target_ids=["only one"])
+    with pytest.raises(InputError, match="target_ids has 1 rows"):
+        write_report(tmp_path / "report.html", content)
+    assert not list(tmp_path.iterdir())
