@@ -43,7 +43,7 @@ class ATI(ClassifiedMethod):
     tol: float = number(0.01)
     classifier: str = choice("svm-auto", CLASSIFIERS)
 
-    def _learn(self, task: Task) -> list[Step]:
+    def _fit_steps(self, task: Task) -> list[Step]:
         source, assigned = task.source, None
         residuals: list[float] = []
         for _ in self._passes(self.max_iter):

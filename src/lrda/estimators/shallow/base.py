@@ -1,6 +1,6 @@
 """What the shallow methods share: parameters, preprocessing, limits and the final classifier.
 
-A method is a dataclass whose fields are its parameters and whose `_learn` returns the steps that
+A method is a dataclass whose fields are its parameters and whose `_fit_steps` returns the steps that
 take a preprocessed target row to class probabilities.
 """
 
@@ -113,7 +113,7 @@ class ShallowMethod(DomainClassifier):
     """Whether "auto" preprocessing may use the target's statistics."""
     _max_pairs: ClassVar[int] = MAX_PAIRS
 
-    def _learn(self, task: Task) -> list[Step]:
+    def _fit_steps(self, task: Task) -> list[Step]:
         raise NotImplementedError
 
     def _fit(self, domains: Domains) -> np.ndarray:
@@ -129,7 +129,7 @@ class ShallowMethod(DomainClassifier):
                 X_source, domains.y_source, X_target, adapt=self._adapts
             )
         source, target, preparation = preprocess(self.preprocessing_, X_source, X_target)
-        learned = self._learn(Task(source, domains.y_source, target, domains.n_classes))
+        learned = self._fit_steps(Task(source, domains.y_source, target, domains.n_classes))
         self.steps_ = preparation + learned
         return run(learned, target)
 

@@ -20,7 +20,7 @@ class NearestNeighbor(ShallowMethod):
 
     _adapts: ClassVar[bool] = False
 
-    def _learn(self, task: Task) -> list[Step]:
+    def _fit_steps(self, task: Task) -> list[Step]:
         return nearest_label(task)
 
 
@@ -39,6 +39,6 @@ class SVM(ShallowMethod):
     _adapts: ClassVar[bool] = False
     _max_pairs: ClassVar[int] = 2**63
 
-    def _learn(self, task: Task) -> list[Step]:
+    def _fit_steps(self, task: Task) -> list[Step]:
         self.cost_ = svm_cost(self.cost, task.source)
         return [fit_svm(task.source, task.one_hot(), self.cost_), Softmax()]

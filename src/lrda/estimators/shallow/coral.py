@@ -32,7 +32,7 @@ class CORAL(ClassifiedMethod):
     align_means: bool = choice(True, (True, False))
     classifier: str = choice("svm-auto", CLASSIFIERS)
 
-    def _learn(self, task: Task) -> list[Step]:
+    def _fit_steps(self, task: Task) -> list[Step]:
         if self.regularization == "auto":
             self.regularization_ = mean_column_variance(task.source, task.target)
         else:

@@ -41,7 +41,7 @@ class DIP(ClassifiedMethod):
     max_iter: int = count(3)
     random_state: int = number(0, integer=True)
 
-    def _learn(self, task: Task) -> list[Step]:
+    def _fit_steps(self, task: Task) -> list[Step]:
         k = task.subspace_size(self.n_components)
         stacked = task.stacked()
         axes = principal_axes(stacked, int(self.search_factor * k)).vectors

@@ -25,7 +25,7 @@ class GFK(ClassifiedMethod):
     n_components: int | str = count("auto", auto=True)
     basis: str = choice("pls", ("pls", "pca"))
 
-    def _learn(self, task: Task) -> list[Step]:
+    def _fit_steps(self, task: Task) -> list[Step]:
         if self.n_components == "auto":
             k = max(agreeing_dimension(task.source, task.target), task.n_classes)
         else:

@@ -44,7 +44,7 @@ class JDOT(ShallowMethod):
 
     _max_pairs: ClassVar[int] = MAX_PLAN_PAIRS
 
-    def _learn(self, task: Task) -> list[Step]:
+    def _fit_steps(self, task: Task) -> list[Step]:
         self.cost_ = svm_cost(self.cost, task.target, on_unit_rows=0.1)
         distances = self.alpha * ground_cost(task.source, task.target)
         transport, svm = exact_plan(distances), None

@@ -44,7 +44,7 @@ class JGSA(ClassifiedMethod):
     scaling: str = choice("objective", ("unit", "objective"))
     max_iter: int = count(10)
 
-    def _learn(self, task: Task) -> list[Step]:
+    def _fit_steps(self, task: Task) -> list[Step]:
         k = task.subspace_size(self.n_components)
         labels = nearest_labels(task.target, task.source, task.labels)
         basis = None

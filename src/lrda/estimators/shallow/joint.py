@@ -16,7 +16,7 @@ from lrda.numerics.shallow.groups import Groups, class_groups, marginal_term, un
 from lrda.numerics.shallow.joint import SCALINGS, Directions, joint_directions, scale_directions
 from lrda.numerics.shallow.neighbors import nearest_labels
 from lrda.numerics.shallow.spectra import fit_kernel_features, principal_axes, row_space
-from lrda.numerics.shallow.steps import Project, Step, UnitLength, unit_rows
+from lrda.numerics.shallow.steps import Project, Step, UnitLength
 
 _LANDMARKS = 500
 
@@ -87,7 +87,7 @@ class JointProjection(ClassifiedMethod):
     def _pseudo_labels(self, projected: Task) -> np.ndarray:
         return nearest_labels(projected.target, projected.source, projected.labels)
 
-    def _learn(self, task: Task) -> list[Step]:
+    def _fit_steps(self, task: Task) -> list[Step]:
         steps: list[Step] = []
         if self.kernel == "rbf":
             steps = [fit_kernel_features(task.stacked(), 1.0, _LANDMARKS, seed=0)]
@@ -99,9 +99,9 @@ class JointProjection(ClassifiedMethod):
         directions, labels = self._first_directions(problem), None
         for done in self._passes(self._n_passes()):
             A = scale_directions(directions, scatter, self.scaling).astype(axes.dtype)
-            projected = task._replace(
-                source=unit_rows(task.source @ A), target=unit_rows(task.target @ A)
-            )
+            # Unit length would leave only the sign of a single component.
+            finish = [UnitLength()] if A.shape[1] > 1 else []
+            projected = task.through(Project(A), *finish)
             if done == self._n_passes():
                 break
             previous, labels = labels, self._pseudo_labels(projected)
@@ -109,7 +109,7 @@ class JointProjection(ClassifiedMethod):
                 break
             directions = self._directions(problem, problem.groups(labels))
         self.n_components_ = A.shape[1]
-        return [*steps, Project(axes @ A), UnitLength(), *self._classify(projected)]
+        return [*steps, Project(axes @ A), *finish, *self._classify(projected)]
 
 
 def _axes(X: np.ndarray, *, kernelized: bool) -> tuple[np.ndarray, np.ndarray]:

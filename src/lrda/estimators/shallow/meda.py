@@ -52,7 +52,7 @@ class MEDA(ShallowMethod):
     max_iter: int = count(10)
     random_state: int = number(0, integer=True)
 
-    def _learn(self, task: Task) -> list[Step]:
+    def _fit_steps(self, task: Task) -> list[Step]:
         k = task.subspace_size(self.n_components, at_least=20)
         flow = geodesic_flow(task, k, "pca")
         self.n_components_ = flow.matrix.shape[1] // 2

@@ -33,7 +33,7 @@ class OTGL(ClassifiedMethod):
 
     _max_pairs: ClassVar[int] = MAX_PLAN_PAIRS
 
-    def _learn(self, task: Task) -> list[Step]:
+    def _fit_steps(self, task: Task) -> list[Step]:
         order = np.argsort(task.labels, kind="stable")
         cost = ground_cost(task.source[order], task.target)
         plans = group_lasso_plans(

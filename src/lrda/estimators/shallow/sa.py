@@ -32,7 +32,7 @@ class SA(ClassifiedMethod):
     align_means: bool = choice(True, (True, False))
     classifier: str = choice("svm-auto", CLASSIFIERS)
 
-    def _learn(self, task: Task) -> list[Step]:
+    def _fit_steps(self, task: Task) -> list[Step]:
         source_axes = principal_axes(task.source, self.n_components).vectors
         target_axes = principal_axes(task.target, self.n_components).vectors
         self.n_components_ = target_axes.shape[1]

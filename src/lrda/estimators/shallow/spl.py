@@ -39,7 +39,7 @@ class SPL(ShallowMethod):
     n_components: int = count(128)
     max_iter: int = count(10)
 
-    def _learn(self, task: Task) -> list[Step]:
+    def _fit_steps(self, task: Task) -> list[Step]:
         k = task.subspace_size(self.n_principal, at_least=128, per_class=16)
         axes = principal_axes(task.stacked(), k).vectors
         self.n_principal_ = axes.shape[1]

@@ -41,10 +41,13 @@ class Sharpen:
 def locality_projection(X: np.ndarray, labels: np.ndarray, n_classes: int, k: int) -> np.ndarray:
     """The k leading p of X'DXp = θ (X'LX + I) p, on the graph that joins rows of equal label."""
     means, counts = class_groups(X, labels, n_classes)
-    weighted = X * np.sqrt(counts).astype(X.dtype)[labels, None]
-    degree_scatter = (weighted.T @ weighted).astype(np.float64)
-    deviations = weighted - (means * np.sqrt(counts)[:, None]).astype(X.dtype)[labels]
-    laplacian_scatter = (deviations.T @ deviations) + np.eye(X.shape[1])
+    deviations = (X - means.astype(X.dtype)[labels]) * np.sqrt(counts).astype(X.dtype)[labels, None]
+    sums = (means * counts[:, None]).astype(X.dtype)
+    laplacian_scatter = deviations.T @ deviations
+    degree_scatter = laplacian_scatter + sums.T @ sums
+    # On large data, the I alone would vanish in the rounding of a singular scatter.
+    ridge = max(1, 16 * np.finfo(X.dtype).eps * np.trace(laplacian_scatter))
+    laplacian_scatter[np.diag_indices_from(laplacian_scatter)] += ridge
     return linalg.eigh(degree_scatter, laplacian_scatter)[1][:, : -k - 1 : -1]
 
 

@@ -69,7 +69,10 @@ def times_covariance_power(
     """X (I + cov(domain) / ridge)^power, without a features x features matrix on wide data."""
     scatter, axes = principal_axes(domain)
     gains = (1 + scatter / max(len(domain) - 1, 1) / ridge) ** power - 1
-    return X + ((X @ axes) * gains) @ axes.T
+    if 2 * axes.shape[1] < X.shape[1] or len(X) < X.shape[1]:
+        return X + ((X @ axes) * gains) @ axes.T
+    half = axes * np.sqrt(np.abs(gains))  # A symmetric product costs half as much.
+    return X + X @ (np.sign(power).astype(X.dtype) * (half @ half.T))
 
 
 def mean_matching_step(source_means: np.ndarray, target: Groups) -> tuple[np.ndarray, np.ndarray]:

@@ -64,22 +64,24 @@ def fit_svm(
     P: np.ndarray,
     cost: float,
     start: Project | None = None,
-    tolerance: float = 1e-3,
+    tolerance: float = 0.1,
 ) -> Project:
     """Minimise ½|w|² + cost Σ [P h(f) + (1 - P) h(-f)] for each column of P.
 
     Here f = [X, 1] w and h(u) = max(0, 1 - u)². With one-hot P this is LIBLINEAR's model. The
-    Newton steps of all classes share their products with X, which makes them fast.
+    Newton steps of all classes share their products with X, which makes them fast. They stop
+    at |gradient| <= tolerance |w|, a pessimistic bound on the relative error of w.
     """
     X, P = Lift(1.0)(X), P.astype(X.dtype)
     W = np.zeros((X.shape[1], P.shape[1]), dtype=X.dtype)
     if start is not None:
         W[:-1], W[-1] = start.matrix, start.offset
-    enough = tolerance * np.linalg.norm(X.T @ (2 * cost * (1 - 2 * P)), axis=0)
+    rounding = 2 * cost * np.linalg.norm(X) * np.finfo(X.dtype).eps
     scores = X @ W
     for _ in range(_NEWTON_STEPS):
         slope, curvature = _hinge_derivatives(scores, P, cost)
         gradient = W + X.T @ slope
+        enough = np.maximum(tolerance * np.linalg.norm(W, axis=0), rounding)
         if not (busy := np.linalg.norm(gradient, axis=0) > enough).any():
             break
         direction = np.zeros_like(W)
