@@ -15,3 +15,10 @@ def benchmark_data():
     if not folder.is_dir():
         pytest.skip("the benchmark data is absent; set LRDA_DATA to its folder")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LRDA_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -25,6 +25,8 @@ class DomainClassifier(ClassifierMixin, BaseEstimator):
     transduction_ : ndarray of shape (n_target_rows,)
         The labels of the target rows, in their order.
     transduction_proba_ : ndarray of shape (n_target_rows, n_classes)
+    transduction_confidence_ : ndarray of shape (n_target_rows,)
+        The probability of each row's likeliest class.
     """
 
     _keeps_sparse: ClassVar[bool] = False
@@ -68,16 +70,7 @@ class DomainClassifier(ClassifierMixin, BaseEstimator):
             delattr(self, name)
         domains = gather_domains(X, y, X_target, y_target, sample_domain, self._check_rows)
         self.classes_ = domains.classes
-        proba = self._fit(domains if self._uses_target_labels else domains.unsupervised())
-        if domains.targets:
-            known = np.flatnonzero(domains.y_target != UNLABELLED)
-            proba[known] = 0
-            proba[known, domains.y_target[known]] = 1
-        else:
-            proba = proba[:0]
-        order = domains.target_order
-        self.transduction_proba_ = proba if order is None else proba[order]
-        self.transduction_ = self._transduction_labels()
+        self._learn(domains)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -95,8 +88,18 @@ class DomainClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         storage.save(self, path)
 
-    def _transduction_labels(self) -> np.ndarray:
-        return self.classes_[self.transduction_proba_.argmax(axis=1)]
+    def _learn(self, domains: Domains) -> None:
+        proba = self._fit(domains if self._uses_target_labels else domains.unsupervised())
+        if domains.targets:
+            known = np.flatnonzero(domains.y_target != UNLABELLED)
+            proba[known] = 0
+            proba[known, domains.y_target[known]] = 1
+        else:
+            proba = proba[:0]
+        order = domains.target_order
+        self.transduction_proba_ = proba if order is None else proba[order]
+        self.transduction_confidence_ = self.transduction_proba_.max(axis=1)
+        self.transduction_ = self.classes_[self.transduction_proba_.argmax(axis=1)]
 
     def _as_rows(self, X: Any, name: str) -> Any:
         """One table in the form that `_fit` takes."""

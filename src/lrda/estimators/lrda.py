@@ -1,54 +1,357 @@
 """`LRDA`: a shared subspace plus a row-sparse residual for each domain."""
 
-from typing import Any, ClassVar
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal, Self
 
 import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from lrda.errors import InputError
 from lrda.estimators.base import DomainClassifier
-from lrda.estimators.domains import Domain, Domains
-from lrda.numerics.adaptation import adapt
-from lrda.numerics.embedding import Rows
-from lrda.numerics.problem import Settings
-from lrda.numerics.sampling import row_keys, shuffled
+from lrda.estimators.blocks import RowBlocks, as_blocks
+from lrda.estimators.budget import Budget, check_limits, plan
+from lrda.estimators.domains import Domain, Domains, as_domain_ids
+from lrda.estimators.lrda_parameters import resolve_settings
+from lrda.estimators.parameters import check_number
+from lrda.estimators.target_fit import Labelled, draw_sample, fit_target, label_rows, label_target
+from lrda.estimators.transduction import Transduction
+from lrda.numerics.adaptation import Adaptation
+from lrda.numerics.adapter import Adapter, SourceFrame
+from lrda.numerics.arrays import Array, to_host
+from lrda.numerics.suggestion import most_informative
+from lrda.numerics.trust import accuracy_range
+from lrda.numerics.updating import updated
+
+Auto = Literal["auto"]
 
 
-class LRDA(DomainClassifier):
-    """Labels a target domain from a labelled source, with no setting to tune."""
+class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Label a target domain from a labelled source, with no setting to tune.
 
-    _keeps_sparse: ClassVar[bool] = True
-    _uses_target_labels: ClassVar[bool] = True
+    Each domain's classifier is f_d(x) = V_d' θ' ψ(x) + W_d' x: class directions in a subspace
+    that the domains share, plus a row-sparse residual on the original features (Pan, Dan, Zhao
+    and Tao, 2024). The target's labels and class shares are unknowns of the fit. Time and memory
+    are linear in the rows. `docs/method.md` has the model; `docs/library.md` has the attributes.
 
-    def __init__(self, *, detect_unknown=False, unknown_label="unknown", random_state=0):
+    Parameters
+    ----------
+    view : "auto" or str, default "auto"
+        How rows and columns are scaled: "root", "unit", "root-zscore", "unit-zscore", "table",
+        "table-log" or "table-unit".
+    n_components : "auto" or int, default "auto"
+        Principal axes kept of the input: 256, or twice the number of classes.
+    n_landmarks : "auto" or int, default "auto"
+        The size of ψ: 400, or twice the number of classes, up to 2000.
+    n_rounds : int, default 20
+    n_neighbors : int, default 5
+        Of each target row in the graph.
+    beta : float, default 1
+        The ℓ2,1 penalty: the larger, the fewer features get a residual.
+    gamma : float, default 0.3
+        The weight of the class-wise MMD between the domains.
+    phi : float, default 0.6
+        The source's part in the fused classifier.
+    kernel_weight : "auto" or float, default "auto"
+        The part of the kernel path; the linear path has the rest.
+    residual, rotate : bool, default True
+        Whether to fit the residual, and to turn each source onto the target.
+    detect_unknown : bool, default False
+        Whether rows that look like no source class get `unknown_label`.
+    unknown_label : default "unknown"
+    max_rows : "auto" or int, default "auto"
+        Rows of each domain on which the rounds run. The rest enter through their moments.
+    memory : str or int, default "2GiB"
+        The budget for what the fit holds beside the data.
+    device : str, optional
+        A torch device, such as "cuda", for the passes over the rows.
+    random_state : int, default 0
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> drifted = 1.5 * X[1::2] + 10
+    >>> model = LRDA().fit(X[::2], y[::2], X_target=drifted)
+    >>> bool((model.transduction_ == y[1::2]).mean() > 0.9)
+    True
+    """
+
+    def __init__(
+        self,
+        *,
+        view: str = "auto",
+        n_components: int | Auto = "auto",
+        n_landmarks: int | Auto = "auto",
+        n_rounds: int = 20,
+        n_neighbors: int = 5,
+        beta: float = 1.0,
+        gamma: float = 0.3,
+        phi: float = 0.6,
+        kernel_weight: float | Auto = "auto",
+        residual: bool = True,
+        rotate: bool = True,
+        detect_unknown: bool = False,
+        unknown_label: Any = "unknown",
+        max_rows: int | Auto = "auto",
+        memory: str | int = "2GiB",
+        device: str | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.view = view
+        self.n_components = n_components
+        self.n_landmarks = n_landmarks
+        self.n_rounds = n_rounds
+        self.n_neighbors = n_neighbors
+        self.beta = beta
+        self.gamma = gamma
+        self.phi = phi
+        self.kernel_weight = kernel_weight
+        self.residual = residual
+        self.rotate = rotate
         self.detect_unknown = detect_unknown
         self.unknown_label = unknown_label
+        self.max_rows = max_rows
+        self.memory = memory
+        self.device = device
         self.random_state = random_state
 
-    def _fit(self, domains: Domains) -> np.ndarray:
-        settings = Settings(None, 256, 400, 20, 5, 1.0, 0.3, 0.6, True, None)
-        sources = [self._shuffled(domain)[0] for domain in domains.sources]
-        results, self.adapters_ = [], []
-        for domain in domains.targets or domains.unsupervised().targets[:1]:
-            target, order = self._shuffled(domain)
-            fit = adapt(sources, target, domains.n_classes, settings)
-            self.adapters_.append(fit.adapter)
-            results.append(fit.evidence.labels[np.argsort(order)])
-        self.view_ = fit.adapter.embedding.view.name
-        self.history_ = fit.history
-        self.residual_weights_ = fit.residual_norms
-        self.shift_before_, self.shift_after_ = fit.adapter.context.shift, fit.shift_after
-        self.source_shares_ = np.bincount(domains.y_source, minlength=domains.n_classes) / len(domains.y_source)
-        proba = np.concatenate(results).astype(np.float64)
-        self.target_shares_ = proba.mean(axis=0)
-        return proba / proba.sum(axis=1, keepdims=True)
+    def predict_proba(self, X: Any, *, sample_domain: Any = None) -> np.ndarray:
+        """Calibrated class probabilities. Columns follow `classes_`.
 
-    def _shuffled(self, domain: Domain) -> tuple[Rows, np.ndarray]:
-        order = shuffled(row_keys(domain.X), self.random_state)
-        return Rows(domain.X[order], domain.y[order]), order
+        With several targets, `sample_domain` (-1, -2, ...: one for all, or one a row) says which
+        the rows come from. Without it, each row goes to the target that it is nearest to.
+        """
+        return np.concatenate([block.proba for block in self._labelled(X, sample_domain)])
 
-    def _predict_proba(self, X: Any) -> np.ndarray:
-        return self.adapters_[0].evidence(X).labels
+    def predict(self, X: Any, *, sample_domain: Any = None) -> np.ndarray:
+        """Labels of new target rows. Each is independent of the other rows."""
+        return np.concatenate(
+            [labels for labels, _ in self.predict_blocks(X, sample_domain=sample_domain)]
+        )
 
-    def transform(self, X, *, sample_domain=None):
+    def predict_blocks(
+        self, X: Any, *, sample_domain: Any = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Labels and confidences, a block of rows at a time, for input of any size."""
+        for block in self._labelled(X, sample_domain):
+            yield (
+                self._named(block.proba.argmax(axis=1), block.unknown_scores),
+                block.proba.max(axis=1),
+            )
+
+    def transform(self, X: Any, *, sample_domain: Any = None) -> np.ndarray:
+        """Rows in the shared subspace, which has one axis fewer than there are classes.
+
+        Rows are the target's unless `sample_domain` names a source (0, 1, ...). With several
+        targets, each has its own subspace, and source rows go to the first target's.
+        """
+        rows = self._blocks(X)
+        rows.keys()
+        ids = self._domain_ids(rows, sample_domain)
+        embedded = np.empty((len(ids), len(self.classes_) - 1), np.float32)
+        for domain in np.unique(ids).tolist():
+            adapter = self.adapters_.get(domain) or next(iter(self.adapters_.values()))
+            frame = adapter.sources[self.source_ids_.index(domain)] if domain >= 0 else None
+            which = np.flatnonzero(ids == domain)
+            embedded[which] = np.concatenate(
+                list(rows[which].map(partial(_embed, adapter, frame), "Transforming"))
+            )
+        return embedded
+
+    def suggest(self, n_rows: int) -> np.ndarray:
+        """The numbers of the unlabelled target rows most worth labelling, best first."""
         check_is_fitted(self)
-        return self.adapters_[0].stages(self._check_rows(X, "X")).embedded
+        check_number("The number of rows to suggest", n_rows, 1, integer=True)
+        if not len(self.transduction_):
+            raise InputError("There are no rows to suggest: the model was fitted without a target.")
+        turns, doubt = [], 1 - self.transduction_confidence_
+        for domain, numbers in self.anchor_rows_.items():
+            rows = self.adapters_[domain].anchors.rows[: len(numbers)]
+            chosen = most_informative(rows, doubt[numbers], doubt[numbers] > 0, n_rows)
+            turns += enumerate(numbers[chosen].tolist())
+        chosen = np.array([number for _, number in sorted(turns)], dtype=np.intp)
+        others = (
+            np.setdiff1d(np.flatnonzero(doubt > 0), chosen) if len(chosen) < n_rows else chosen[:0]
+        )
+        return np.concatenate([chosen, others[np.argsort(-doubt[others])]])[:n_rows]
+
+    def update(self, X: Any, *, sample_domain: int | None = None) -> Self:
+        """Follow a drifting target with a new batch of its rows. The source is not needed.
+
+        Afterwards `transduction_` and the diagnostics of rows describe the batch.
+        """
+        rows = self._blocks(X)
+        if sample_domain is None and len(self.adapters_) > 1:
+            raise InputError("The model has several targets: say which with sample_domain.")
+        domain = int(self._domain_ids(rows, sample_domain, targets_only=True)[0])
+        unlabelled, budget = np.full(rows.shape[0], -1), self._budget(rows, 1)
+        sample = draw_sample(
+            Domain(rows, unlabelled, domain), budget.sample_rows, self.random_state or 0
+        )
+        adapter = updated(self.adapters_[domain], sample.rows.X, self.settings_)
+        result = Transduction(unlabelled, len(self.classes_), None, budget.proba_rows)
+        for block in label_rows(adapter, rows):
+            result.add(block)
+        self.adapters_, self.anchor_rows_ = {**self.adapters_, domain: adapter}, {}
+        self._keep(result)
+        return self
+
+    def _as_rows(self, X: Any, name: str) -> RowBlocks:
+        return as_blocks(X, name)
+
+    def _learn(self, domains: Domains) -> None:
+        self.settings_ = resolve_settings(self.get_params(), self.classes_)
+        everything = domains.sources + domains.targets
+        first = domains.sources[0].X
+        check_limits(
+            sum(len(d.y) for d in everything),
+            first.shape[1],
+            domains.n_classes,
+            dense=not first.is_sparse,
+        )
+        budget = self._budget(first, len(domains.sources) + 1)
+
+        def sample(domain: Domain) -> Any:
+            blocks = replace(domain.X, block_rows=budget.block_rows, device=self.device)
+            return draw_sample(
+                replace(domain, X=blocks), budget.sample_rows, self.random_state or 0
+            )
+
+        sources = [sample(domain) for domain in domains.sources]
+        given = domains.y_target if domains.targets else np.empty(0, np.intp)
+        result = Transduction(given, domains.n_classes, domains.target_order, budget.proba_rows)
+        self.adapters_, self.anchor_rows_, fits = {}, {}, []
+        for domain in domains.targets:
+            target = sample(domain)
+            fits.append(fit_target(sources, target, domains.n_classes, self.settings_))
+            self.anchor_rows_[domain.id] = result.places_ahead(
+                target.numbers[: len(fits[-1].adapter.anchors.rows)]
+            )
+            for block in label_target(fits[-1], sources, target):
+                result.add(block)
+        # Without a target, the source is its own, with every label given.
+        fits = fits or [
+            fit_target(
+                sources, sources[0], domains.n_classes, replace(self.settings_, rotate=False)
+            )
+        ]
+        ids = [domain.id for domain in domains.targets] or [-1]
+        self.adapters_ = {i: fit.adapter for i, fit in zip(ids, fits, strict=True)}
+        self.source_ids_ = [domain.id for domain in domains.sources]
+        self.source_shares_ = np.bincount(domains.y_source, minlength=domains.n_classes) / len(
+            domains.y_source
+        )
+        self.max_rows_ = budget.sample_rows
+        self._describe(fits)
+        self._keep(result)
+
+    def _describe(self, fits: list[Adaptation]) -> None:
+        """What was chosen, for the first target; what was measured, over all of them."""
+        adapter = fits[0].adapter
+        self.view_, self.whitened_ = adapter.embedding.view.name, fits[0].whitened
+        self.n_components_ = adapter.embedding.axes.shape[1]
+        self.n_landmarks_ = len(adapter.kernel.landmarks.points)
+        self.kernel_weight_ = adapter.blend.kernel
+        self.history_ = fits[0].history
+        self.source_weights_ = np.mean(
+            [[frame.weight if frame else 0 for frame in fit.adapter.sources] for fit in fits],
+            axis=0,
+        )
+        self.residual_weights_ = np.max([fit.residual_norms for fit in fits], axis=0)
+        self.feature_shift_ = np.max([fit.feature_shift for fit in fits], axis=0)
+        self.shift_before_ = float(np.mean([fit.shift_before for fit in fits]))
+        self.shift_after_ = float(np.mean([fit.shift_after for fit in fits]))
+
+    def _keep(self, result: Transduction) -> None:
+        vars(self).pop("transduction_proba_", None)
+        if result.proba is not None:
+            self.transduction_proba_ = result.proba
+        self.transduction_confidence_ = result.confidence
+        self.unknown_score_ = result.unknown_scores
+        self.looks_unknown_ = result.unknown_scores > 0.5
+        self.transduction_ = self._named(result.codes, result.unknown_scores)
+        counts = np.bincount(
+            result.codes[~(self.looks_unknown_ & self.detect_unknown)], minlength=len(self.classes_)
+        )
+        self.target_shares_ = counts / counts.sum() if counts.any() else self.source_shares_
+        guessed = result.confidence[~result.is_given & ~(self.looks_unknown_ & self.detect_unknown)]
+        source_accuracy = next(iter(self.adapters_.values())).context.source_accuracy
+        self.estimated_accuracy_ = float(guessed.mean()) if len(guessed) else source_accuracy
+        self.estimated_accuracy_range_ = accuracy_range(
+            self.estimated_accuracy_, len(guessed) or 100
+        )
+
+    def _named(self, codes: np.ndarray, unknown_scores: np.ndarray) -> np.ndarray:
+        if not self.detect_unknown:
+            return self.classes_[codes]
+        names = [*self.classes_.tolist(), self.unknown_label]
+        alike = isinstance(names[0], str) == isinstance(names[-1], str)
+        return np.array(names, dtype=None if alike else object)[
+            np.where(unknown_scores > 0.5, -1, codes)
+        ]
+
+    def _budget(self, rows: RowBlocks, n_domains: int) -> Budget:
+        budget = plan(
+            self.memory,
+            rows.values_a_row,
+            len(self.classes_),
+            n_domains,
+            on_gpu=rows.on_gpu(self.device),
+        )
+        return budget if self.max_rows == "auto" else replace(budget, sample_rows=self.max_rows)
+
+    def _blocks(self, X: Any) -> RowBlocks:
+        check_is_fitted(self)
+        rows = self._check_rows(X, "X")
+        return replace(rows, block_rows=self._budget(rows, 1).block_rows, device=self.device)
+
+    def _domain_ids(
+        self, rows: RowBlocks, sample_domain: Any, *, targets_only: bool = False
+    ) -> np.ndarray:
+        """The domain of each row. A model of one target takes any negative number for it."""
+        targets, n_rows = list(self.adapters_), rows.shape[0]
+        if sample_domain is None and len(targets) > 1:
+            gaps = [
+                np.concatenate(list(rows.map(adapter.distance, "Finding each row's target")))
+                for adapter in self.adapters_.values()
+            ]
+            return np.array(targets)[np.argmin(gaps, axis=0)]
+        given = -1 if sample_domain is None else sample_domain
+        ids = as_domain_ids(np.full(n_rows, given) if np.ndim(given) == 0 else given, n_rows)
+        ids = np.where(ids < 0, targets[0], ids) if len(targets) == 1 else ids
+        known = targets if targets_only else targets + self.source_ids_
+        if len(strange := np.setdiff1d(ids, known)):
+            raise InputError(f"sample_domain holds {strange[0]}, but must be one of {known}.")
+        return ids
+
+    def _labelled(self, X: Any, sample_domain: Any) -> Iterator[Labelled]:
+        rows = self._blocks(X)
+        if sample_domain is None and len(self.adapters_) == 1:
+            yield from label_rows(next(iter(self.adapters_.values())), rows)
+            return
+        ids = self._domain_ids(rows, sample_domain)
+        result = Labelled(np.empty((len(ids), len(self.classes_))), np.empty(len(ids)))
+        for domain in np.unique(ids).tolist():
+            adapter = self.adapters_.get(domain) or next(iter(self.adapters_.values()))
+            if domain >= 0:
+                adapter = adapter.for_source(self.source_ids_.index(domain))
+            which = np.flatnonzero(ids == domain)
+            blocks = list(label_rows(adapter, rows[which]))
+            result.proba[which] = np.concatenate([block.proba for block in blocks])
+            result.unknown_scores[which] = np.concatenate(
+                [block.unknown_scores for block in blocks]
+            )
+        yield result
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+
+def _embed(adapter: Adapter, frame: SourceFrame | None, X: Array) -> np.ndarray:
+    return to_host(adapter.stages(X, frame).embedded)

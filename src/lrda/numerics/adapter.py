@@ -1,16 +1,28 @@
 """A fitted model for one target, and how it labels rows on any device."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from lrda.numerics.arrays import Array, namespace, normalised, softmax, unit_rows
+from lrda.numerics.arrays import (
+    TINY,
+    Array,
+    beside,
+    namespace,
+    normalised,
+    softmax,
+    to_host,
+    unit_rows,
+)
 from lrda.numerics.embedding import Embedding
-from lrda.numerics.linear import LinearPath
 from lrda.numerics.moments import Moments
 from lrda.numerics.neighbours import nearest
+from lrda.numerics.novelty import OWN_PART, Novelty
 from lrda.numerics.residual import Residual
 from lrda.numerics.rotation import rotated
 from lrda.numerics.subspace import KernelPath, graph_space
-from lrda.numerics.trust import Context, Evidence, Novelty
+from lrda.numerics.teacher import LinearPath, Teacher
+from lrda.numerics.trust import Context, Evidence
+
+MAX_ANCHORS = 4096
 
 
 @dataclass(frozen=True)
@@ -20,23 +32,37 @@ class SourceFrame:
     embedding: Embedding
     rotation: Array
     weight: float
-    residual: Residual | None
 
 
 @dataclass(frozen=True)
 class Anchors:
-    """Labelled target rows of the fit. A new row hears its nearest ones, as they heard each other."""
+    """Labelled target rows. A new row hears its nearest ones, as they heard each other."""
 
     rows: Array
+    """In the space of the graph."""
     labels: Array
-    unknown_scores: Array
+    familiarity: Array
     weight: float
     n_neighbors: int
+    raw: Array
+    """The first of the same rows as they came, kept of tables to measure later drift."""
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The parts of the kernel path, the linear path and the source's own classifier."""
+
+    kernel: float
+    linear: float
+    source: float
+
+    def of(self, kernel: Array, linear: Array, source: Array) -> Array:
+        return self.kernel * kernel + self.linear * linear + self.source * source
 
 
 @dataclass(frozen=True)
 class Stages:
-    """Target rows after each step of the two paths."""
+    """Rows after each step from the raw columns to the shared subspace."""
 
     features: Array
     rows: Array
@@ -50,51 +76,87 @@ class Adapter:
     embedding: Embedding
     sources: list[SourceFrame | None]
     """None for a source that was found unrelated."""
+    teacher: Teacher
+    log_source_shares: Array
     linear: LinearPath
-    source_linear: LinearPath
     linear_offset: Array
-    linear_moments: Moments
+    target_moments: Moments
     kernel: KernelPath
     kernel_offset: Array
-    kernel_weight: float
+    blend: Blend
     residual: Residual | None
     anchors: Anchors
     novelty: Novelty
     context: Context
 
-    def place(self, rows: Array) -> Array:
-        return unit_rows(rows) if self.embedding.view.spherical else rows
+    def stages(self, X: Array, source: SourceFrame | None = None) -> Stages:
+        """Of rows of the target, or of a source. All arrays are on the device of `X`."""
+        embedding = beside(source.embedding if source else self.embedding, X)
+        features = embedding.features(X)
+        rows = embedding.project(features)
+        moved = (
+            rotated(rows, beside(source.rotation, X))
+            if source
+            else rows - beside(self.kernel_offset, X)
+        )
+        placed = unit_rows(moved) if embedding.view.spherical else moved
+        psi = beside(self.kernel.landmarks, X).features(placed)
+        return Stages(features, rows, placed, psi, beside(self.kernel.subspace, X).embed(psi))
 
-    def stages(self, X: Array) -> Stages:
-        features = self.embedding.features(X)
-        rows = self.embedding.project(features)
-        placed = self.place(rows - self.kernel_offset)
-        psi = self.kernel.landmarks.features(placed)
-        return Stages(features, rows, placed, psi, self.kernel.subspace.embed(psi))
+    def for_source(self, number: int) -> "Adapter":
+        """The same model, taking that source's rows for the target's."""
+        if (frame := self.sources[number]) is None:
+            return self
+        embedding = frame.embedding
+        origin = rotated(embedding.origin[None], frame.rotation)[0] - self.kernel_offset
+        axes = rotated(embedding.axes, frame.rotation)
+        return replace(self, embedding=replace(embedding, axes=axes, origin=origin), residual=None)
 
-    def source_stages(self, X: Array, frame: SourceFrame) -> tuple[Array, Array]:
-        """A source's rows in the common space, and their ψ."""
-        rows = frame.embedding.project(frame.embedding.features(X))
-        return rows, self.kernel.landmarks.features(self.place(rotated(rows, frame.rotation)))
+    def distance(self, X: Array) -> Array:
+        """How far each row is from this target's rows, where 1 is usual among them."""
+        stages = self.stages(X)
+        anchors = self.anchors.rows[:, : stages.placed.shape[1]]
+        usual = float(nearest(anchors[:200], anchors, 2).squared_distance[:, -1].mean()) + TINY
+        return to_host(nearest(stages.placed, beside(anchors, X), 1).squared_distance[:, 0]) / usual
 
-    def own_labels(self, stages: Stages) -> Array:
-        """What the two paths say of each row, before its neighbours are heard."""
-        linear = softmax(self.linear.scores(stages.rows - self.linear_offset))
-        return self.kernel_weight * self.kernel.proba(stages.embedded) + (1 - self.kernel_weight) * linear
+    def own_labels(self, stages: Stages) -> tuple[Array, Array]:
+        """What the paths say of each row before it hears its neighbours; and the source alone."""
+        rows = stages.rows - self.linear_offset
+        source_proba = softmax(self.teacher.path.logits(rows) + self.log_source_shares)
+        linear = normalised(softmax(self.linear.logits(rows)) ** 2)
+        return self.blend.of(self.kernel.proba(stages.embedded), linear, source_proba), source_proba
 
     def evidence(self, X: Array) -> Evidence:
-        """All that is known of new target rows, each independent of the others."""
-        stages, anchors = self.stages(X), self.anchors
-        xp = namespace(stages.rows)
-        index = nearest(graph_space(stages.placed, stages.embedded), anchors.rows, anchors.n_neighbors).index
+        """What is known of new target rows, each independent of the others."""
+        model = beside(self, X)
+        stages, anchors = model.stages(X), model.anchors
+        index = nearest(
+            graph_space(stages.placed, stages.embedded), anchors.rows, anchors.n_neighbors
+        ).index
         heard = sum(anchors.labels[index[:, j]] for j in range(index.shape[1])) / index.shape[1]
-        labels = anchors.weight * heard + (1 - anchors.weight) * self.own_labels(stages)
-        unknown = self.novelty.scores(stages.rows, xp.mean(anchors.unknown_scores[index], axis=1))
-        return self.weigh(stages.features, stages.rows, labels, heard, unknown)
+        own, source_proba = model.own_labels(stages)
+        labels = normalised((anchors.weight * heard + (1 - anchors.weight) * own) ** 2)
+        familiarity = model.novelty.familiarity(stages.rows)
+        if anchors.weight:
+            # A neighbour's word can only confirm that a row belongs, if the row itself is close.
+            around = namespace(index).mean(anchors.familiarity[index], axis=1)
+            familiarity = namespace(index).minimum(
+                OWN_PART * familiarity + (1 - OWN_PART) * around, 1.5 * familiarity
+            )
+        parts = (
+            with_residual(labels, model.residual, stages.features),
+            heard,
+            source_proba,
+            familiarity,
+        )
+        return Evidence(*map(to_host, parts))
 
-    def weigh(self, features: Array, rows: Array, labels: Array, heard: Array, unknown: Array) -> Evidence:
-        """Add the residual to the shared paths' `labels`."""
-        if self.residual:
-            labels = softmax(namespace(rows).log(labels + 0.02 / labels.shape[1]) + self.residual.logits(features))
-        source_proba = softmax(self.source_linear.scores(rows - self.linear_offset))
-        return Evidence(normalised(labels), heard, source_proba, unknown)
+
+def with_residual(labels: Array, residual: Residual | None, features: Array) -> Array:
+    """The shared paths' soft `labels`, corrected by the target's own features."""
+    if residual is None:
+        return labels
+    # The floor takes back some of the labels' excess certainty.
+    return softmax(
+        namespace(labels).log(labels + 0.05 / labels.shape[1]) + residual.logits(features)
+    )

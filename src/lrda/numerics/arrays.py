@@ -26,6 +26,10 @@ def to_host(X: Array) -> Any:
     return X.get() if is_cupy_array(X) else X
 
 
+def dense(X: Array) -> Array:
+    return X.toarray() if sparse.issparse(X) else X
+
+
 def beside(value: Record, X: Array) -> Record:
     """`value` on the device of `X`: an array, or a dataclass with every array in it."""
     xp = namespace(X)

@@ -14,6 +14,7 @@ _N_STEPS = 12
 _TRIM = 0.02
 SUPPORT = (0.05, 0.2)
 SHRINK = 0.1
+SMALL = 0.3
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,12 @@ def fit_drift(source: np.ndarray, y: np.ndarray, target: np.ndarray, view_name: 
     starts = classes.shares, classes.posterior(target, classes.shares).mean(axis=0)
     candidates = [_match_moments(classes, target, shares) for shares in starts]
     misfits = [classes.misfit((target - offset) / gain) for gain, offset in [none, *candidates]]
-    gain, offset = candidates[int(misfits[2] < misfits[1] - 0.02)]
+    sizes = [
+        np.log(np.mean(offset**2 + 4 * np.log(gain) ** 2) + 0.01) for gain, offset in candidates
+    ]
+    gain, offset = candidates[
+        int(misfits[2] - misfits[1] < SMALL * np.clip(sizes[0] - sizes[1], -1, 1))
+    ]
     strength = ramp(misfits[0] - max(min(misfits[1:]), classes.own_misfit), *SUPPORT)
     gain, offset = gain**strength, offset * strength
     return Drift(gain.astype(dtype), (view.centre * (1 - gain) + scale * offset).astype(dtype))
@@ -89,7 +95,7 @@ class _Classes:
     @staticmethod
     def _log_gap(squared_distances: np.ndarray) -> float:
         gaps = squared_distances.mean(axis=1)
-        return float(np.log(np.minimum(gaps, np.quantile(gaps, 0.9)).mean() + 1e-3))
+        return float(np.log(np.minimum(gaps, np.quantile(gaps, 0.7)).mean() + 1e-3))
 
 
 def _match_moments(

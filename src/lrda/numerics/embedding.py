@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
-from lrda.numerics.arrays import TINY, Array, one_hot, squared_norms, unit_rows
+from lrda.numerics.arrays import TINY, Array, dense, one_hot, squared_norms, unit_rows
 from lrda.numerics.drift import Drift, fit_drift
 from lrda.numerics.neighbours import agreement, nearest_others
 from lrda.numerics.problem import Settings
-from lrda.numerics.residual import residual_norms
 from lrda.numerics.projection import Standardised, principal_axes
+from lrda.numerics.residual import residual_norms
+from lrda.numerics.shift import column_shift
 from lrda.numerics.views import View, column_moments, fit_view, zscore_factors
 
 WHITENING_GAIN = 0.02
@@ -35,7 +35,7 @@ class Embedding:
     origin: Array
 
     def features(self, X: Array) -> Array:
-        return self.view.apply(self.drift.apply(X) if self.drift else X)
+        return self.view.apply(self.drift.apply(dense(X)) if self.drift else X)
 
     def project(self, features: Array) -> Array:
         return features @ self.axes - self.origin
@@ -48,6 +48,7 @@ class Embedded:
     embedding: Embedding
     features: Array
     rows: np.ndarray
+    y: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -55,16 +56,21 @@ class Space:
     sources: list[Embedded]
     target: Embedded
     whitened: bool
+    feature_shift: np.ndarray
     residual_norms: np.ndarray
     """Features where this is not zero are left out of the space."""
 
 
-def embed(sources: list[Rows], target: Array, n_classes: int, view_name: str, settings: Settings) -> Space:
+def embed(
+    sources: list[Rows], target: Rows, n_classes: int, view_name: str, settings: Settings
+) -> Space:
     """All domains on pooled principal axes. The first source settles what is chosen."""
-    raw = [*(source.X for source in sources), target]
+    given = [*sources, target]
+    raw = [domain.X for domain in given]
+    feature_shift = column_shift(raw[0], raw[-1])
     drifts: list[Drift | None] = [None] * len(raw)
     if view_name.startswith("table"):
-        raw = [X.toarray() if sparse.issparse(X) else X for X in raw]
+        raw = [dense(X) for X in raw]
         for i, source in enumerate(sources):
             drifts[i] = drift = fit_drift(raw[i], source.y, raw[-1], view_name)
             raw[i] = drift.apply(raw[i])
@@ -72,9 +78,12 @@ def embed(sources: list[Rows], target: Array, n_classes: int, view_name: str, se
     else:
         view = fit_view(view_name, raw[0])
     domains = _standardised([view.apply(X) for X in raw], view.zscored)
-    norms = np.zeros(target.shape[1], np.float32)
-    if settings.beta is not None:
-        pair = [replace(domain, factors=zscore_factors(domain.variance)) for domain in (domains[0], domains[-1])]
+    norms = np.zeros(len(feature_shift), np.float32)
+    if settings.residual:
+        pair = [
+            replace(domain, factors=zscore_factors(domain.variance))
+            for domain in (domains[0], domains[-1])
+        ]
         norms = residual_norms(pair[0], sources[0].y, pair[1], settings.beta)
     gap_factors = [(norms == 0) * _gap_factors(domain, domains[-1]) for domain in domains]
     domains = [replace(domain, factors=domain.factors * (norms == 0)) for domain in domains]
@@ -89,15 +98,18 @@ def embed(sources: list[Rows], target: Array, n_classes: int, view_name: str, se
     scales /= np.sqrt(squared_norms(rows * scales).mean()) + TINY
     axes = axes * scales
     # The gaps between the means stay: they may be class shares, and not drift.
-    gaps = [(domain.mean - domains[-1].mean) * factors @ axes for domain, factors in zip(domains, gap_factors, strict=True)]
+    gaps = [
+        (domain.mean - domains[-1].mean) * factors @ axes
+        for domain, factors in zip(domains, gap_factors, strict=True)
+    ]
     projected = [rows * scales + gap for rows, gap in zip(centred, gaps, strict=True)]
     origins = class_origins(projected[:-1], [source.y for source in sources], n_classes)
     embedded = []
     for i, (domain, origin) in enumerate(zip(domains, [*origins, origins[0]], strict=True)):
         own_axes = axes * domain.factors[:, None]
         embedding = Embedding(drifts[i], view, own_axes, domain.mean @ own_axes - gaps[i] + origin)
-        embedded.append(Embedded(embedding, domain.X, projected[i] - origin))
-    return Space(embedded[:-1], embedded[-1], whitened, norms)
+        embedded.append(Embedded(embedding, domain.X, projected[i] - origin, given[i].y))
+    return Space(embedded[:-1], embedded[-1], whitened, feature_shift, norms)
 
 
 def _gap_factors(source: Standardised, target: Standardised) -> np.ndarray:
@@ -118,14 +130,19 @@ def _standardised(features: list[Array], zscored: bool) -> list[Standardised]:
     return list(map(Standardised, features, means, variances, factors))
 
 
-def class_origins(projected: list[np.ndarray], labels: list[np.ndarray], n_classes: int) -> list[np.ndarray]:
+def class_origins(
+    projected: list[np.ndarray], labels: list[np.ndarray], n_classes: int
+) -> list[np.ndarray]:
     """An origin for each source that puts its classes on those of the first.
 
     The first has its class means around zero, whatever its class shares.
     """
     members = [one_hot(y, n_classes) for y in labels]
     counts = [member.sum(axis=0) for member in members]
-    means = [m.T @ rows / (n[:, None] + TINY) for m, rows, n in zip(members, projected, counts, strict=True)]
+    means = [
+        m.T @ rows / (n[:, None] + TINY)
+        for m, rows, n in zip(members, projected, counts, strict=True)
+    ]
     origin = means[0][counts[0] > 0].mean(axis=0)
     origins = []
     for mean, count in zip(means, counts, strict=True):

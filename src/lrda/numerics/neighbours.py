@@ -9,6 +9,7 @@ from lrda.numerics.arrays import Array, beside, namespace, squared_norms
 
 _BLOCK_CELLS = 1 << 18  # one block of similarities stays in the processor's cache
 _DEVICE_BLOCK_CELLS = 1 << 26
+HARM = 0.5
 ONE_WAY_WEIGHT = 0.2
 """The weight of an edge that only one end chose; mutual neighbours have 1."""
 
@@ -27,7 +28,9 @@ def nearest(queries: Array, references: Array, k: int, handicap: Array = None) -
     """
     xp = namespace(queries)
     k = min(k, references.shape[0])
-    lengths = squared_norms(references) if handicap is None else squared_norms(references) + handicap
+    lengths = (
+        squared_norms(references) if handicap is None else squared_norms(references) + handicap
+    )
     # One more column lets the product hold the references' lengths too.
     right = xp.concat([references, -0.5 * lengths[:, None]], axis=1).T
     left = xp.concat([queries, xp.ones_like(queries[:, :1])], axis=1)
@@ -84,14 +87,16 @@ def neighbour_graph(index: np.ndarray) -> sparse.csr_array:
     )
     graph = chosen + chosen.T
     graph.data[graph.data == 1] = 2 * ONE_WAY_WEIGHT
-    graph.data /= np.repeat(graph.sum(axis=1), np.diff(graph.indptr))
-    return graph
+    return graph / np.float32(graph.sum() / n_rows)
 
 
 def smoothed(values: np.ndarray, graph: sparse.csr_array, weight: float, steps: int) -> np.ndarray:
     """Each row mixed with its neighbours, which together count for `weight`."""
-    own = (1 - weight) * values
-    pull = graph * np.float32(weight)
+    degree = graph.sum(axis=1)
+    total = weight * degree + (1 - weight) * degree**HARM
+    own = ((1 - weight) * degree**HARM / total)[:, None] * values
+    pull = graph.copy()
+    pull.data *= np.repeat(weight / total, np.diff(graph.indptr))
     for _ in range(steps):
         values = pull @ values
         values += own

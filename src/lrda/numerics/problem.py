@@ -10,16 +10,17 @@ from lrda.numerics.arrays import normalised, one_hot, unit_rows
 
 @dataclass(frozen=True)
 class Settings:
-    """The parameters of `LRDA`, which documents them. None is chosen from the data."""
+    """The parameters of `LRDA`, which documents them. None stands for "auto"."""
 
     view: str | None
     n_components: int
     n_landmarks: int
     n_rounds: int
     n_neighbors: int
-    beta: float | None
+    beta: float
     gamma: float
     phi: float
+    residual: bool
     rotate: bool
     kernel_weight: float | None
 
@@ -47,6 +48,10 @@ class Problem:
         return self.memberships.sum(axis=0) / self.weights.sum()
 
     @cached_property
+    def log_shares(self) -> np.ndarray:
+        return np.log(self.source_shares + 1e-6)
+
+    @cached_property
     def _known(self) -> np.ndarray:
         return np.flatnonzero(self.given >= 0)
 
@@ -59,5 +64,5 @@ class Problem:
         labels[self._known] = one_hot(self.given[self._known], self.n_classes)
         return labels
 
-    def sharpened(self, labels: np.ndarray, power: float = 2) -> np.ndarray:
-        return self.clamped(normalised(labels**power))
+    def sharpened(self, labels: np.ndarray) -> np.ndarray:
+        return self.clamped(normalised(labels**2))

@@ -3,9 +3,8 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
-from lrda.numerics.arrays import TINY, Array
+from lrda.numerics.arrays import TINY, Array, dense
 
 POWER_STEPS = 1
 _NEGLIGIBLE = 1e-6
@@ -25,8 +24,7 @@ class Standardised:
         return replace(self, X=self.X[:n_rows])
 
     def head(self, n_rows: int) -> np.ndarray:
-        rows = self.X[:n_rows]
-        return ((rows.toarray() if sparse.issparse(rows) else rows) - self.mean) * self.factors
+        return (dense(self.X[:n_rows]) - self.mean) * self.factors
 
     def times(self, axes: np.ndarray) -> np.ndarray:
         axes = axes * self.factors[:, None]
@@ -49,7 +47,9 @@ def principal_axes(
         start = [domain.head(-(-n_components * domain.X.shape[0] // n_rows)) for domain in domains]
         span = _orthonormal(np.concatenate(start).T)
         for _ in range(POWER_STEPS):
-            span = _orthonormal(sum(domain.transposed_times(domain.times(span)) for domain in domains))
+            span = _orthonormal(
+                sum(domain.transposed_times(domain.times(span)) for domain in domains)
+            )
     scores = [domain.times(span) for domain in domains]
     variances, axes = np.linalg.eigh(sum(rows.T @ rows for rows in scores) / n_rows)
     rank = np.count_nonzero(variances > _NEGLIGIBLE * variances.max())

@@ -7,9 +7,8 @@ own in each domain.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from lrda.numerics.arrays import TINY, Array, one_hot, squared_norms
+from lrda.numerics.arrays import TINY, Array, dense, one_hot, squared_norms
 from lrda.numerics.moments import moments_of
 from lrda.numerics.projection import Standardised
 
@@ -30,10 +29,12 @@ class Residual:
     bias: Array
 
     def logits(self, features: Array) -> Array:
-        return _take(features, self.columns) @ self.weights + self.bias
+        return dense(features[:, self.columns]) @ self.weights + self.bias
 
 
-def residual_norms(source: Standardised, y: np.ndarray, target: Standardised, beta: float) -> np.ndarray:
+def residual_norms(
+    source: Standardised, y: np.ndarray, target: Standardised, beta: float
+) -> np.ndarray:
     """The row norms of the R that minimises ½‖D − R‖² + β Σ_j τ_j ‖R_j‖.
 
     Row j of D is the change, from source to target, in how feature j covaries with the class
@@ -49,17 +50,28 @@ def residual_norms(source: Standardised, y: np.ndarray, target: Standardised, be
     change = np.sqrt(squared_norms(_unexplained(after - before, before)))
     size = np.sqrt(np.maximum(squared_norms(before), squared_norms(after)))
     # Chance, and a change that all features share, are no reason to single one out.
-    chance = (1 + (ABOVE_NOISE - 1) / np.sqrt(members.shape[1] - 1 or 1)) * np.sqrt(source_noise + target_noise)
-    threshold = np.maximum(CHANGE * size, max(ABOVE_MEDIAN * np.median(change), chance))
+    chance = (1 + (ABOVE_NOISE - 1) / np.sqrt(members.shape[1] - 1 or 1)) * np.sqrt(
+        source_noise + target_noise
+    )
+    threshold = np.maximum(
+        CHANGE * size,
+        max(
+            ABOVE_MEDIAN * np.median(change),
+            chance,
+            2.5 * np.sort(change)[max(0, len(change) - 1 - max(3, len(change) // 10))],
+        ),
+    )
     excess = np.minimum(change, np.sqrt(squared_norms(after - before))) - beta * threshold
     norms = np.maximum(excess, 0) / (size.max() + TINY)
     norms[np.argsort(-norms)[min(_MAX_FEATURES, int(_MAX_SHARE * len(norms))) :]] = 0
     return norms
 
 
-def fit_residual(features: Array, columns: np.ndarray, labels: np.ndarray) -> Residual:
+def fit_residual(features: Array, columns: np.ndarray, labels: np.ndarray) -> Residual | None:
     """Weights for `columns`, by discriminant analysis of one domain's soft `labels`."""
-    rows = _take(features, columns).astype(np.float64)
+    if not len(columns):
+        return None
+    rows = dense(features[:, columns]).astype(np.float64)
     centre, scale = rows.mean(axis=0), rows.std(axis=0) + TINY
     moments = moments_of((rows - centre) / scale, labels)
     # A few rows at the centre keep small classes from getting large weights.
@@ -70,16 +82,16 @@ def fit_residual(features: Array, columns: np.ndarray, labels: np.ndarray) -> Re
     return Residual(columns, (weights / scale[:, None]).astype(np.float32), bias.astype(np.float32))
 
 
-def _take(features: Array, columns: Array) -> Array:
-    return features[:, columns].toarray() if sparse.issparse(features) else features[:, columns]
-
-
-def _covariance_with_others(domain: Standardised, class_means: np.ndarray) -> tuple[np.ndarray, float]:
+def _covariance_with_others(
+    domain: Standardised, class_means: np.ndarray
+) -> tuple[np.ndarray, float]:
     """Each feature's covariance with the others' scores, and the variance of one such row."""
     scores = domain.times(class_means)
     n_rows = len(scores)
     own = (domain.variance * domain.factors**2)[:, None] * class_means
-    return domain.transposed_times(scores) / n_rows - own, float(squared_norms(scores).mean()) / n_rows
+    return domain.transposed_times(scores) / n_rows - own, float(
+        squared_norms(scores).mean()
+    ) / n_rows
 
 
 def _unexplained(change: np.ndarray, before: np.ndarray) -> np.ndarray:
@@ -88,6 +100,9 @@ def _unexplained(change: np.ndarray, before: np.ndarray) -> np.ndarray:
     Other class shares, or weaker classes overall, are such a map.
     """
     gram = before.T @ before
-    hat = np.linalg.solve(gram + (0.05 * gram.diagonal().mean() + TINY) * np.eye(len(gram), dtype=gram.dtype), before.T)
+    hat = np.linalg.solve(
+        gram + (0.05 * gram.diagonal().mean() + TINY) * np.eye(len(gram), dtype=gram.dtype),
+        before.T,
+    )
     leverage = np.vecdot(before, hat.T)
     return (change - before @ (hat @ change)) / (1 - leverage[:, None])

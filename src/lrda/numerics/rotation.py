@@ -6,13 +6,14 @@ nearest neighbour across the domains reveal that movement; undoing it makes more
 
 import numpy as np
 
-from lrda.numerics.arrays import unit_rows
+from lrda.numerics.arrays import TINY, Array, unit_rows
 from lrda.numerics.neighbours import nearest
+from lrda.numerics.sampling import rank_in_class
 
 N_AXES = 128
 N_STEPS = 10
 STIFFNESS = 0.1
-STIFFNESS_IN_PAIRS = 0.5
+STIFFNESS_IN_PAIRS = 1.5
 HUB = 0.5
 _MAX_ROWS = 4096
 
@@ -37,12 +38,25 @@ def fit_rotation(source: np.ndarray, target: np.ndarray, *, spherical: bool) -> 
         mutual = np.flatnonzero(backward.index[partner, 0] == np.arange(len(target)))
         # Orthogonal Procrustes, held to the identity along axes that few pairs vouch for.
         stiffness = STIFFNESS * len(mutual) / len(identity) + STIFFNESS_IN_PAIRS
-        left, _, right = np.linalg.svd(source[partner[mutual]].T @ target[mutual] + stiffness * identity)
+        left, _, right = np.linalg.svd(
+            source[partner[mutual]].T @ target[mutual] + stiffness * identity
+        )
         rotation = left @ right
     return rotation
 
 
-def rotated(rows: np.ndarray, rotation: np.ndarray) -> np.ndarray:
+def rows_in_shares(y: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Which shuffled rows to keep so that no class is much more common than in `shares`.
+
+    Rows of a class that the other domain lacks would be paired with another class.
+    """
+    counts = np.bincount(y, minlength=len(shares))
+    wanted = (counts > 0) * shares * len(y) / (counts + 1)
+    kept = rank_in_class(y) < np.round(1.5 * counts * wanted / (shares @ wanted + TINY))[y]
+    return kept if kept.any() else ~kept
+
+
+def rotated(rows: Array, rotation: Array) -> Array:
     """`rows` with their leading axes turned. Works on any device."""
     turned = rows * 1
     turned[:, : len(rotation)] = rows[:, : len(rotation)] @ rotation

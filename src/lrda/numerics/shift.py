@@ -1,16 +1,31 @@
 """The size of the shift between two domains."""
 
 import numpy as np
+from scipy import sparse
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
+from lrda.numerics.arrays import Array
 from lrda.numerics.neighbours import nearest_others
 
-_MAX_ROWS = 400
+SHIFT_ROWS = 400
 
 
 def separability(source: np.ndarray, target: np.ndarray) -> float:
     """How well a row's neighbours tell its domain: 0 by chance, 1 always. Rows are shuffled."""
-    n_rows = min(len(source), len(target), _MAX_ROWS)
-    spaced = np.linspace(0, len(source) - 1, n_rows).astype(int)
-    index = nearest_others(np.concatenate([source[spaced], target[:n_rows]]), 5).index
+    n_rows = min(len(source), len(target), SHIFT_ROWS)
+    index = nearest_others(np.concatenate([source[:n_rows], target[:n_rows]]), 5).index
     same = np.mean((index < n_rows) == (np.arange(2 * n_rows) < n_rows)[:, None])
     return float(max(0.0, 2 * same - 1))
+
+
+def column_shift(source: Array, target: Array) -> np.ndarray:
+    """How far each column's mean and spread have moved, in pooled standard deviations."""
+    samples = [X[:SHIFT_ROWS].astype(np.float64) for X in (source, target)]
+    (mean, variance), (new_mean, new_variance) = (
+        mean_variance_axis(X, axis=0) if sparse.issparse(X) else (X.mean(axis=0), X.var(axis=0))
+        for X in samples
+    )
+    moved = np.hypot(new_mean - mean, np.sqrt(new_variance) - np.sqrt(variance))
+    # The movement itself bounds the figure for a column that is constant in both.
+    spread = np.maximum(np.sqrt((variance + new_variance) / 2), moved / 100)
+    return np.divide(moved, spread, out=np.zeros_like(moved), where=spread > 0)

@@ -3,12 +3,20 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg
 
-from lrda.numerics.arrays import TINY, Array, namespace, normalised, softmax, squared_norms, unit_rows
+from lrda.numerics.arrays import (
+    TINY,
+    Array,
+    namespace,
+    normalised,
+    softmax,
+    squared_norms,
+    unit_rows,
+)
 from lrda.numerics.moments import Moments, moments_of
 from lrda.numerics.neighbours import nearest, nearest_others, neighbour_graph, smoothed
 from lrda.numerics.problem import Problem, Settings
+from lrda.numerics.survey import Clusters
 from lrda.progress import track
 
 TEMPERATURES = (0.7, 0.25)
@@ -17,8 +25,8 @@ SMOOTHING = 0.8
 SMOOTHING_STEPS = 8
 REBUILD_EVERY = 5
 WHITENING_FLOOR = 0.05
-POWER = 2
-DENOISE = 10
+FIRMNESS = 0.6
+DENOISE = 30
 
 
 @dataclass(frozen=True)
@@ -70,21 +78,27 @@ class KernelPath:
     def refitted(self, source: Moments, target: Moments, settings: Settings) -> "KernelPath":
         """The path that these moments give, at the last round's regularisation."""
         frame = _Frame(source, target.gram, target.sums.sum(axis=0), target.counts.sum())
-        subspace = solve_subspace(frame.variances, frame.turned(source), frame.turned(target), RIDGES[1], settings)
+        subspace = solve_subspace(
+            frame.variances, frame.turned(source), frame.turned(target), RIDGES[1], settings
+        )
         return replace(self, subspace=frame.restored(subspace), source=source, target=target)
 
 
 class _Frame:
     """The centred basis in which Ψ'Ψ of both domains is diagonal."""
 
-    def __init__(self, source: Moments, target_gram: np.ndarray, target_sum: np.ndarray, n_target: float) -> None:
+    def __init__(
+        self, source: Moments, target_gram: np.ndarray, target_sum: np.ndarray, n_target: float
+    ) -> None:
         n_rows = source.counts.sum() + n_target
         self.mean = (source.sums.sum(axis=0) + target_sum) / n_rows
         scatter = source.gram + target_gram - n_rows * np.outer(self.mean, self.mean)
         self.variances, self.basis = np.linalg.eigh(scatter)
 
     def turned(self, moments: Moments) -> Moments:
-        return replace(moments, sums=(moments.sums - np.outer(moments.counts, self.mean)) @ self.basis)
+        return replace(
+            moments, sums=(moments.sums - np.outer(moments.counts, self.mean)) @ self.basis
+        )
 
     def restored(self, subspace: Subspace) -> Subspace:
         axes = self.basis @ subspace.axes
@@ -99,14 +113,15 @@ class KernelFit:
     history: dict[str, list[float]]
 
 
-def fit_landmarks(problem: Problem, n_landmarks: int, width: float) -> Landmarks:
+def fit_landmarks(problem: Problem, n_landmarks: int, clusters: Clusters) -> Landmarks:
+    width = 2.0 if problem.spherical else float(np.clip(8 * clusters.squared_distance, 0.25, 2))
     n_target = min(len(problem.target), max(n_landmarks // 2, n_landmarks - len(problem.source)))
     # Evenly spaced rows, so that each of several stacked sources has its part.
     spaced = np.unique(np.linspace(0, len(problem.source) - 1, n_landmarks - n_target).astype(int))
     points = np.concatenate([problem.source[spaced], problem.target[:n_target]])
     # A mean of neighbours carries less of a single row's noise into the features.
     both = np.concatenate([problem.source, problem.target])
-    k = int(np.clip(len(both) / len(points), 1, DENOISE))
+    k = min(1 + round(DENOISE * (1 - clusters.purity)), 1 + len(both) // 30)
     points = problem.placed(both[nearest(points, both, k).index].mean(axis=1))
     raw = Landmarks(points, width, None, None)
     kernel = raw.similarities(points).astype(np.float64)
@@ -132,7 +147,9 @@ def solve_subspace(
         strength = np.sqrt(settings.gamma * source.counts * target.counts / counts)
         gaps = (target.means - source.means) * strength[:, None]
         spread = inverse * gaps.T  # Woodbury's identity
-        axes -= spread @ np.linalg.solve(np.eye(len(gaps), dtype=np.float32) + gaps @ spread, gaps @ axes)
+        axes -= spread @ np.linalg.solve(
+            np.eye(len(gaps), dtype=np.float32) + gaps @ spread, gaps @ axes
+        )
     explained, turn = np.linalg.eigh(sums @ axes)
     # Centred classes span one axis fewer than their number.
     explained, turn = np.clip(explained[1:], 1e-4, 1), turn[:, 1:]
@@ -144,20 +161,24 @@ def solve_subspace(
     return Subspace(axes, np.zeros(1, np.float32), directions)
 
 
-def class_factors(proba: np.ndarray, shares: np.ndarray, firmness: float) -> np.ndarray:
+def class_factors(proba: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Column scales that pull the classes' totals toward `shares`: unbalanced Sinkhorn."""
     factors = np.ones(len(shares), dtype=np.float32)
     for _ in range(5):
         totals = (1 / (proba @ factors + 1e-30)) @ proba
-        factors = (shares * len(proba) / (totals + 1e-9)) ** firmness
+        factors = (shares * len(proba) / (totals + 1e-9)) ** FIRMNESS
     return factors
 
 
 def fit_kernel(
-    problem: Problem, neighbours: np.ndarray, shares: np.ndarray, firmness: float, width: float, settings: Settings
+    problem: Problem,
+    neighbours: np.ndarray,
+    shares: np.ndarray,
+    clusters: Clusters,
+    settings: Settings,
 ) -> KernelFit:
     """Alternate between the subspace and the target's labels, from soft labels to firm ones."""
-    landmarks = fit_landmarks(problem, settings.n_landmarks, width)
+    landmarks = fit_landmarks(problem, settings.n_landmarks, clusters)
     source = moments_of(landmarks.features(problem.source), problem.memberships)
     features = landmarks.features(problem.target)
     gram = features.T @ features
@@ -166,8 +187,12 @@ def fit_kernel(
     graph = neighbour_graph(neighbours)
     labels = np.zeros((len(features), problem.n_classes), dtype=np.float32)
     history: dict[str, list[float]] = {"changed": [], "confidence": [], "discrepancy": []}
-    schedule = np.geomspace([TEMPERATURES[1], RIDGES[1]], [TEMPERATURES[0], RIDGES[0]], settings.n_rounds)[::-1]
-    for round_, (temperature, ridge) in enumerate(track(schedule.tolist(), "Adapting", len(schedule))):
+    schedule = np.geomspace(
+        [TEMPERATURES[1], RIDGES[1]], [TEMPERATURES[0], RIDGES[0]], settings.n_rounds
+    )[::-1]
+    for round_, (temperature, ridge) in enumerate(
+        track(schedule.tolist(), "Adapting", len(schedule))
+    ):
         target = Moments(gram, labels.T @ turned, labels.sum(axis=0))
         subspace = solve_subspace(frame.variances, turned_source, target, ridge, settings)
         embedded = subspace.embed(turned)
@@ -177,13 +202,23 @@ def fit_kernel(
         scores = embedded @ subspace.directions.T
         sharpness = 1 / (temperature * float(scores.std()) + TINY)
         proba = softmax(scores * sharpness)
-        factors = class_factors(proba, shares, firmness)
+        factors = class_factors(proba, shares)
         proba = problem.clamped(normalised(proba * factors))
-        previous, labels = labels, problem.sharpened(smoothed(proba, graph, SMOOTHING, SMOOTHING_STEPS), POWER)
+        previous, labels = (
+            labels,
+            problem.sharpened(smoothed(proba, graph, SMOOTHING, SMOOTHING_STEPS)),
+        )
         best = labels.argmax(axis=1)
-        history["changed"].append(float(np.mean(best != previous.argmax(axis=1))) if round_ else 1.0)
+        history["changed"].append(
+            float(np.mean(best != previous.argmax(axis=1))) if round_ else 1.0
+        )
         history["confidence"].append(float(labels[np.arange(len(best)), best].mean()))
-        history["discrepancy"].append(float(1 - np.mean(np.vecdot(embedded, unit_rows(turned_source.means @ subspace.axes)[best]))))
+        history["discrepancy"].append(
+            float(
+                1
+                - np.mean(np.vecdot(embedded, unit_rows(turned_source.means @ subspace.axes)[best]))
+            )
+        )
     target = Moments(gram, labels.T @ features, labels.sum(axis=0))
     path = KernelPath(landmarks, frame.restored(subspace), sharpness, factors, source, target)
     return KernelFit(path, labels, embedded, history)

@@ -1,21 +1,17 @@
-"""Confidence without target labels."""
+"""The chance that a label is right, without target labels.
+
+A logistic model turns label-free signs into that chance. Its weights are fitted by
+`benchmarks/trust.py`, which also scores each benchmark with weights fitted without it.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, logit
 
-from lrda.numerics.arrays import TINY, Array, beside, namespace, unit_rows
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What a confidence is made from. The first three have one column a class."""
-
-    labels: Array
-    heard: Array
-    """The mean labels of a row's neighbours."""
-    source_proba: Array
-    unknown_scores: Array
+WEIGHTS = np.array([0.3, 0.3, 1.0, 0.3, 0.5, 0, 0, 0, 0, -1.0])
+RANGE_IN_LOGITS = 0.5
+"""Half the width of the range that holds the true accuracy in 80% of tasks."""
 
 
 @dataclass(frozen=True)
@@ -24,19 +20,68 @@ class Context:
 
     source_accuracy: float
     agreement: float
-    """The share of target rows on which the source alone gives the final label."""
-    kernel_weight: float
+    """The share of target rows to which the source alone gives the final label."""
     shift: float
     purity: float
 
 
 @dataclass(frozen=True)
-class Novelty:
-    directions: Array
+class Evidence:
+    """What is known of some target rows."""
 
-    def scores(self, rows, heard):
-        return heard
+    labels: np.ndarray
+    """Soft, and much too sure."""
+    heard: np.ndarray
+    """The mean soft labels of each row's neighbours."""
+    source_proba: np.ndarray
+    familiarity: np.ndarray
 
 
-def calibrated(evidence, context):
-    return evidence.labels
+def signs(evidence: Evidence, context: Context) -> np.ndarray:
+    """One row of inputs of the logistic model for each target row."""
+    best = np.arange(len(evidence.labels)), evidence.labels.argmax(axis=1)
+    of_task = [
+        _log_odds(context.source_accuracy),
+        _log_odds(context.agreement),
+        context.shift,
+        context.purity,
+        context.shift * context.purity,
+        1 / evidence.labels.shape[1],
+        1,
+    ]
+    of_rows = [_log_odds(evidence.source_proba[best]), evidence.labels[best], evidence.heard[best]]
+    return np.column_stack([*of_rows, np.tile(of_task, (len(best[0]), 1))])
+
+
+def calibrated(evidence: Evidence, context: Context) -> np.ndarray:
+    """Probabilities that rank the classes as the labels do, and whose largest is the chance."""
+    labels = evidence.labels.astype(np.float64)
+    best = np.arange(len(labels)), labels.argmax(axis=1)
+    n_classes = labels.shape[1]
+    chance = np.maximum(expit(signs(evidence, context) @ WEIGHTS), 1 / n_classes + 1e-3)[:, None]
+    others = labels + 0.1 * evidence.source_proba + 1e-9
+    others[best] = 0
+    others *= (1 - chance) / others.sum(axis=1, keepdims=True)
+    # Spread the others evenly, as far as it takes to keep each below the best.
+    even, runner_up = (1 - chance) / (n_classes - 1), others.max(axis=1, keepdims=True)
+    proba = even + (others - even) * np.clip(
+        0.98 * (chance - even) / (runner_up - even + 1e-12), 0, 1
+    )
+    proba[best] = chance[:, 0]
+    return proba
+
+
+def accuracy_range(
+    accuracy: float, n_rows: int, width: float = RANGE_IN_LOGITS
+) -> tuple[float, float]:
+    """The 80% range: the estimate's own error, and the luck of so few rows."""
+    centre = float(_log_odds(accuracy))
+    luck = 1.28 * np.sqrt(accuracy * (1 - accuracy) / n_rows)
+    below, above = accuracy - expit(centre - width), expit(centre + width) - accuracy
+    return max(0.0, float(accuracy - np.hypot(below, luck))), min(
+        1.0, float(accuracy + np.hypot(above, luck))
+    )
+
+
+def _log_odds(proba: float | np.ndarray) -> np.ndarray:
+    return logit(np.clip(proba, 0.005, 0.995))

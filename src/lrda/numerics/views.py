@@ -1,13 +1,13 @@
 """How columns and rows are scaled before anything is learnt, and the choice among the ways."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from lrda.numerics.arrays import TINY, Array, namespace, squared_norms, unit_rows
-from lrda.numerics.neighbours import agreement, nearest_others
+from lrda.numerics.arrays import TINY, Array, dense, namespace, squared_norms
+from lrda.numerics.neighbours import agreement
 
 VIEWS = (
     "root-zscore",
@@ -114,9 +114,9 @@ def choose_view(X: Array, y: np.ndarray, target: Array) -> str:
 
     if sparse.issparse(X) and X.shape[1] > _MAX_TABLE_COLUMNS_IF_SPARSE:
         return best()
-    X = X.toarray() if sparse.issparse(X) else X
+    X = dense(X)
     # The fewer the columns, the more a drift harms a row's direction, unseen by the source alone.
-    bonus = min(0.25, 10 / X.shape[1]) - 0.05
+    bonus = (0 if _share_a_unit(X, dense(target)) else min(0.25, 10 / X.shape[1])) - 0.05
     standardised = fit_view("table", X).apply(X)
     impurities["table-unit"] = _impurity(standardised, y, spherical=True)
     impurities["table"] = _impurity(standardised, y, spherical=False) - bonus
@@ -147,6 +147,15 @@ def _signed_root(X: Array) -> Array:
     return xp.sign(X) * xp.abs(X) ** 0.5
 
 
+def _share_a_unit(*domains: np.ndarray) -> bool:
+    """Whether the columns are like pixels or counts: many, with a true zero and a common range."""
+    for X in domains:
+        low, high = np.quantile(X.max(axis=0), [0.3, 0.9])
+        if X.shape[1] < 32 or X.min() < 0 or np.mean(X == 0) < 0.1 or high > 4 * low:
+            return False
+    return True
+
+
 def _whole_classes(y: np.ndarray) -> np.ndarray:
     """A sample in which rows still have classmates: with many classes, of some classes only."""
     classes, first = np.unique(y, return_index=True)
@@ -155,7 +164,7 @@ def _whole_classes(y: np.ndarray) -> np.ndarray:
 
 def _impurity(features: Array, y: np.ndarray, *, spherical: bool) -> float:
     products = features @ features.T
-    products = products.toarray() if sparse.issparse(products) else products
+    products = dense(products)
     products -= products.mean(axis=0)
     products -= products.mean(axis=1, keepdims=True)
     lengths = np.maximum(products.diagonal(), TINY)

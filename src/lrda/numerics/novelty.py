@@ -1,0 +1,94 @@
+"""Target rows that look like no class of the source."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lrda.numerics.arrays import TINY, Array, unit_rows
+from lrda.numerics.neighbours import nearest, nearest_others, neighbour_graph, smoothed
+from lrda.numerics.problem import Problem
+
+OWN_PART = 0.3
+"""Of a row's familiarity. The rest is its neighbours'."""
+_TWO_GROUPS_BELOW = 0.44
+_FAR_BELOW = 0.35
+_MAX_REFERENCES = 2000
+
+
+@dataclass(frozen=True)
+class Novelty:
+    references: Array
+    """Class directions or, where a row's length counts, source rows."""
+    offset: Array
+    squared_radius: float | None
+    """How far a source row can be from the next. None for directions."""
+    threshold: float
+    level: float
+    """The familiarity of rows that clearly belong."""
+
+    def familiarity(self, rows: Array) -> Array:
+        """About 1 on top of the source, and 0 far from it."""
+        if self.squared_radius is None:
+            return (
+                1
+                - nearest(unit_rows(rows - self.offset), self.references, 1).squared_distance[:, 0]
+                / 2
+            )
+        return 1 / (
+            1 + nearest(rows, self.references, 1).squared_distance[:, 0] / self.squared_radius
+        )
+
+    def scores(self, familiarity: np.ndarray) -> np.ndarray:
+        """0 to 1. A row above one half looks unknown."""
+        return np.interp(
+            familiarity,
+            [min(0, self.threshold) - 0.1, self.threshold, max(self.level, self.threshold) + 0.1],
+            [1, 0.5, 0],
+        )
+
+
+def fit_novelty(
+    problem: Problem, class_means: np.ndarray, offset: np.ndarray, neighbours: np.ndarray
+) -> tuple[Novelty, np.ndarray]:
+    """The detector, and the familiarity of each target row."""
+    graph = neighbour_graph(neighbours)
+
+    def measure(novelty: Novelty) -> np.ndarray:
+        return smoothed(novelty.familiarity(problem.target)[:, None], graph, 1 - OWN_PART, 8)[:, 0]
+
+    if not problem.spherical:
+        references = problem.source[:: -(-len(problem.source) // _MAX_REFERENCES)]
+        radius = (
+            float(np.quantile(nearest_others(references, 1, 500).squared_distance, 0.95)) + 1e-3
+        )
+        novelty = Novelty(references, offset, radius, threshold=0.2, level=0.9)
+        return novelty, measure(novelty)
+
+    novelty = Novelty(unit_rows(class_means), np.zeros_like(offset), None, 0.0, 1.0)
+    own = novelty.familiarity(problem.source[:1000])
+    novelty = replace(novelty, offset=offset)
+    for _ in range(2):  # unknown rows also pull the mean, so the familiar half sets the offset
+        familiarity = measure(novelty)
+        rows = problem.target[familiarity >= np.median(familiarity)]
+        if len(rows) >= 20:
+            classes = ((rows - novelty.offset) @ novelty.references.T).argmax(axis=1)
+            novelty = replace(novelty, offset=(rows - class_means[classes]).mean(axis=0))
+    familiarity = measure(novelty)
+    cut, low, level = _two_groups(familiarity)
+    threshold = cut if low < _TWO_GROUPS_BELOW * level else _FAR_BELOW * level
+    # Where the source's own rows are often as far from their classes, distance says nothing.
+    usual = float(np.quantile(own, 0.1)) / (_two_groups(own)[2] + TINY)
+    threshold = min(threshold, level * (1.3 * usual - 0.1))
+    return replace(novelty, threshold=threshold, level=level), familiarity
+
+
+def _two_groups(values: np.ndarray) -> tuple[float, float, float]:
+    """Otsu's cut, and the means below and above it."""
+    ordered = np.sort(values).astype(np.float64)
+    if len(ordered) < 2:
+        return float(ordered[0]), float(ordered[0]), float(ordered[0])
+    below = np.arange(1, len(ordered))
+    above, sums = len(ordered) - below, np.cumsum(ordered)[:-1]
+    lows, highs = sums / below, (ordered.sum() - sums) / above
+    best = np.argmax(below * above * (highs - lows) ** 2)
+    return float(ordered[best : best + 2].mean()), float(lows[best]), float(highs[best])

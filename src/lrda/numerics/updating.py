@@ -1,0 +1,123 @@
+"""Learning from more rows than the rounds saw: the rest of a large input, or a later batch."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lrda.numerics.adapter import MAX_ANCHORS, Adapter, SourceFrame
+from lrda.numerics.arrays import Array, beside, dense, normalised, one_hot
+from lrda.numerics.drift import Drift, fit_drift
+from lrda.numerics.linear import fused
+from lrda.numerics.moments import Moments, moments_of
+from lrda.numerics.offsets import offset_given
+from lrda.numerics.problem import Settings
+from lrda.numerics.rotation import fit_rotation, rotated, rows_in_shares
+from lrda.numerics.subspace import graph_space
+from lrda.numerics.teacher import discriminant
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """The moments that the linear path and the kernel path need of one side."""
+
+    linear: Moments
+    kernel: Moments
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        return Statistics(self.linear + other.linear, self.kernel + other.kernel)
+
+
+def source_statistics(adapter: Adapter, frame: SourceFrame, X: Array, y: np.ndarray) -> Statistics:
+    stages = adapter.stages(X, frame)
+    memberships = frame.weight * one_hot(beside(y, X), len(adapter.log_source_shares))
+    return Statistics(moments_of(stages.rows, memberships), moments_of(stages.psi, memberships))
+
+
+def target_statistics(adapter: Adapter, X: Array, given: np.ndarray) -> Statistics:
+    """With the model's own labels, except where one is given."""
+    adapter = beside(adapter, X)
+    stages = adapter.stages(X)
+    known = one_hot(beside(given, X), len(adapter.log_source_shares))
+    labels = known + beside(given < 0, X)[:, None] * normalised(adapter.own_labels(stages)[0] ** 2)
+    return Statistics(moments_of(stages.rows, labels), moments_of(stages.psi, labels))
+
+
+def refitted(
+    adapter: Adapter, source: Statistics | None, target: Statistics | None, settings: Settings
+) -> Adapter:
+    """Solve both paths again, with these statistics in place of the adapter's own."""
+    source = source or Statistics(adapter.teacher.moments, adapter.kernel.source)
+    target = target or Statistics(adapter.target_moments, adapter.kernel.target)
+    kernel = adapter.kernel.refitted(source.kernel, target.kernel, settings)
+    teacher, linear = replace(adapter.teacher, moments=source.linear), adapter.linear
+    if linear.cosine:
+        teacher = replace(teacher, path=discriminant(source.linear, teacher.sharpness))
+        sums = target.linear.sums - np.outer(target.linear.counts, adapter.linear_offset)
+        linear = fused(teacher.path, sums + source.linear.means, teacher.sharpness, linear.bias)
+    placed = adapter.anchors.rows[:, : len(adapter.kernel_offset)]
+    rows = graph_space(placed, kernel.subspace.embed(kernel.landmarks.features(placed)))
+    anchors = replace(adapter.anchors, rows=rows)
+    return replace(
+        adapter,
+        teacher=teacher,
+        linear=linear,
+        kernel=kernel,
+        anchors=anchors,
+        target_moments=target.linear,
+    )
+
+
+def updated(adapter: Adapter, X: Array, settings: Settings) -> Adapter:
+    """Follow a new batch of shuffled target rows: lay it on the earlier ones, then learn from it.
+
+    The earlier rows keep their place, so errors of successive batches do not add up.
+    """
+    adapter = _follow_columns(adapter, dense(X)) if adapter.embedding.view.per_column else adapter
+    if adapter.embedding.view.spherical:
+        adapter = _follow_directions(adapter, X, settings)
+    stages, evidence, anchors = adapter.stages(X), adapter.evidence(X), adapter.anchors
+    batch = Statistics(
+        moments_of(stages.rows, evidence.labels), moments_of(stages.psi, evidence.labels)
+    )
+    fresh = slice(min(len(evidence.labels), max(MAX_ANCHORS // 4, MAX_ANCHORS - len(anchors.rows))))
+    # The oldest quarter came from the fit itself, which knew the source, and is never dropped.
+    kept = np.arange(len(anchors.rows))
+    kept = np.delete(kept, kept[MAX_ANCHORS // 4 :][: max(0, len(kept) + fresh.stop - MAX_ANCHORS)])
+    anchors = replace(
+        anchors,
+        rows=np.concatenate(
+            [anchors.rows[kept], graph_space(stages.placed, stages.embedded)[fresh]]
+        ),
+        labels=np.concatenate([anchors.labels[kept], evidence.labels[fresh]]),
+        familiarity=np.concatenate([anchors.familiarity[kept], evidence.familiarity[fresh]]),
+    )
+    earlier = Statistics(adapter.target_moments, adapter.kernel.target)
+    return refitted(replace(adapter, anchors=anchors), None, earlier + batch, settings)
+
+
+def _follow_columns(adapter: Adapter, X: np.ndarray) -> Adapter:
+    raw = adapter.anchors.raw
+    y = adapter.anchors.labels[: len(raw)].argmax(axis=1)
+    drift = fit_drift(raw, y, X, adapter.embedding.view.name)
+    undone = Drift(1 / drift.gain, -drift.offset / drift.gain)
+    return replace(adapter, embedding=replace(adapter.embedding, drift=undone))
+
+
+def _follow_directions(adapter: Adapter, X: Array, settings: Settings) -> Adapter:
+    embedding = adapter.embedding
+    rows = embedding.project(embedding.features(X))
+    offset = np.zeros_like(rows[0])
+    for _ in range(5):
+        logits = adapter.linear.logits(rows - offset - adapter.linear_offset)
+        shares = np.bincount(logits.argmax(axis=1), minlength=logits.shape[1]) / len(rows)
+        offset = offset_given(shares, rows, adapter.target_moments)
+    centre, rotation = adapter.kernel_offset, np.eye(1, dtype=np.float32)
+    if settings.rotate:
+        earlier = adapter.anchors.rows[
+            rows_in_shares(adapter.anchors.labels.argmax(axis=1), shares), : len(centre)
+        ]
+        rotation = fit_rotation(earlier, rows - offset - centre, spherical=True).T
+    origin = rotated((embedding.origin + offset + centre)[None], rotation)[0] - centre
+    return replace(
+        adapter, embedding=replace(embedding, axes=rotated(embedding.axes, rotation), origin=origin)
+    )
