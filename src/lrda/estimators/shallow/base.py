@@ -1,7 +1,7 @@
 """What the shallow methods share: parameters, preprocessing, limits and the final classifier.
 
-A method is a dataclass whose fields are its parameters and whose `_fit_steps` returns the steps that
-take a preprocessed target row to class probabilities.
+A method is a dataclass whose fields are its parameters and whose `_fit_steps` returns the steps
+that take a preprocessed target row to class probabilities.
 """
 
 from collections.abc import Callable, Collection, Iterator

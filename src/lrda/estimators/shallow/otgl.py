@@ -20,14 +20,14 @@ class OTGL(ClassifiedMethod):
 
     Parameters
     ----------
-    entropy : float, default 0.02
+    entropy : float, default 0.03
         ε.
     group_weight : float, default 1
         η.
     max_iter : int, default 10
     """
 
-    entropy: float = number(0.02, above=True)
+    entropy: float = number(0.03, above=True)
     group_weight: float = number(1.0)
     max_iter: int = count(10)
 

@@ -5,7 +5,7 @@ from scipy import linalg
 
 from lrda.numerics.shallow.groups import Groups
 from lrda.numerics.shallow.spectra import centred, principal_axes
-from lrda.numerics.shallow.steps import reciprocal, unit_rows
+from lrda.numerics.shallow.steps import squared_lengths, unit_rows
 
 _MAX_AGREEING = 128
 
@@ -88,5 +88,5 @@ def mean_matching_step(source_means: np.ndarray, target: Groups) -> tuple[np.nda
 
 def mean_column_variance(X_source: np.ndarray, X_target: np.ndarray) -> float:
     """Over both domains, each about its own mean. It is 1 after z-scoring."""
-    variances = np.append(X_source.var(axis=0), X_target.var(axis=0))
-    return float(variances.sum() * reciprocal(np.array(np.count_nonzero(variances)))) or 1.0
+    variances = np.append(*(squared_lengths(centred(X).T) / len(X) for X in (X_source, X_target)))
+    return float(variances[variances > 0].mean()) if variances.any() else 1.0
