@@ -152,7 +152,7 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
         rows = self._blocks(X)
         rows.keys()
         ids = self._domain_ids(rows, sample_domain)
-        embedded = np.empty((len(ids), len(self.classes_) - 1), np.float32)
+        embedded = np.empty((len(ids), len(self.classes_) - 1))
         for domain in np.unique(ids).tolist():
             adapter = self.adapters_.get(domain) or next(iter(self.adapters_.values()))
             frame = adapter.sources[self.source_ids_.index(domain)] if domain >= 0 else None
@@ -349,7 +349,7 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
+        tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
 
 

@@ -54,7 +54,7 @@ def adapt(sources: list[Rows], target: Rows, n_classes: int, settings: Settings)
 
     shares = target_shares(problem, linear)
     offset = problem.spherical * offset_given(shares, problem.target, linear.teacher.moments)
-    rotations, aligned = _aligned(problem, space.sources, offset, shares, settings)
+    rotations, aligned = _aligned(problem, space.sources, offset, shares, clusters, settings)
     kernel = fit_kernel(aligned, neighbours[:, : settings.n_neighbors], shares, clusters, settings)
 
     shift = separability(
@@ -141,13 +141,17 @@ def _aligned(
     sources: list[Embedded],
     offset: np.ndarray,
     shares: np.ndarray,
+    clusters: Clusters,
     settings: Settings,
 ) -> tuple[list[np.ndarray], Problem]:
     """Each source's rotation, and the problem with all domains laid on each other."""
     target = problem.target - offset
     rotations = [
         fit_rotation(
-            source.rows[rows_in_shares(source.y, shares)], target, spherical=problem.spherical
+            source.rows[rows_in_shares(source.y, shares)],
+            target,
+            clusters.purity,
+            spherical=problem.spherical,
         )
         if settings.rotate
         else np.eye(1, dtype=np.float32)
@@ -163,7 +167,7 @@ def _aligned(
 def _blend(
     clusters: Clusters, linear: LinearFit, shift: float, spherical: bool, settings: Settings
 ) -> Blend:
-    """Lean on the kernel path as far as classes are clusters, and adapt as far as there is shift."""
+    """Lean on the kernel path where classes are clusters; on the source where shift is small."""
     if settings.kernel_weight is not None:
         return Blend(settings.kernel_weight, 1 - settings.kernel_weight, 0.0)
     if spherical:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from lrda.numerics.arrays import (
     TINY,
     Array,
@@ -15,7 +17,7 @@ from lrda.numerics.arrays import (
 from lrda.numerics.embedding import Embedding
 from lrda.numerics.moments import Moments
 from lrda.numerics.neighbours import nearest
-from lrda.numerics.novelty import OWN_PART, Novelty
+from lrda.numerics.novelty import Novelty, confirmed
 from lrda.numerics.residual import Residual
 from lrda.numerics.rotation import rotated
 from lrda.numerics.subspace import KernelPath, graph_space
@@ -93,7 +95,9 @@ class Adapter:
         """Of rows of the target, or of a source. All arrays are on the device of `X`."""
         embedding = beside(source.embedding if source else self.embedding, X)
         features = embedding.features(X)
-        rows = embedding.project(features)
+        # Double precision in, double out: a row's result then does not depend on its place in X.
+        precise = isinstance(X, np.ndarray) and X.dtype == np.float64
+        rows = embedding.project(features.astype(np.float64) if precise else features)
         moved = (
             rotated(rows, beside(source.rotation, X))
             if source
@@ -138,10 +142,8 @@ class Adapter:
         labels = normalised((anchors.weight * heard + (1 - anchors.weight) * own) ** 2)
         familiarity = model.novelty.familiarity(stages.rows)
         if anchors.weight:
-            # A neighbour's word can only confirm that a row belongs, if the row itself is close.
-            around = namespace(index).mean(anchors.familiarity[index], axis=1)
-            familiarity = namespace(index).minimum(
-                OWN_PART * familiarity + (1 - OWN_PART) * around, 1.5 * familiarity
+            familiarity = confirmed(
+                familiarity, namespace(index).mean(anchors.familiarity[index], axis=1)
             )
         parts = (
             with_residual(labels, model.residual, stages.features),

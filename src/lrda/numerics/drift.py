@@ -46,13 +46,17 @@ def fit_drift(source: np.ndarray, y: np.ndarray, target: np.ndarray, view_name: 
     starts = classes.shares, classes.posterior(target, classes.shares).mean(axis=0)
     candidates = [_match_moments(classes, target, shares) for shares in starts]
     misfits = [classes.misfit((target - offset) / gain) for gain, offset in [none, *candidates]]
+    # Squeezing the target into one dense class also brings it close; its own units undo that.
+    costs = [
+        misfit + 2 * np.log(gain).mean()
+        for misfit, (gain, _) in zip(misfits[1:], candidates, strict=True)
+    ]
     sizes = [
         np.log(np.mean(offset**2 + 4 * np.log(gain) ** 2) + 0.01) for gain, offset in candidates
     ]
-    gain, offset = candidates[
-        int(misfits[2] - misfits[1] < SMALL * np.clip(sizes[0] - sizes[1], -1, 1))
-    ]
-    strength = ramp(misfits[0] - max(min(misfits[1:]), classes.own_misfit), *SUPPORT)
+    best = int(costs[1] - costs[0] < SMALL * np.clip(sizes[0] - sizes[1], -1, 1))
+    gain, offset = candidates[best]
+    strength = ramp(misfits[0] - max(misfits[1 + best], classes.own_misfit), *SUPPORT)
     gain, offset = gain**strength, offset * strength
     return Drift(gain.astype(dtype), (view.centre * (1 - gain) + scale * offset).astype(dtype))
 

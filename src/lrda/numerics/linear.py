@@ -6,7 +6,7 @@ import numpy as np
 
 from lrda.numerics.arrays import TINY, ramp, softmax, unit_rows
 from lrda.numerics.neighbours import neighbour_graph, smoothed
-from lrda.numerics.offsets import offset_given, trust_in_gap
+from lrda.numerics.offsets import offset_given, share_trust
 from lrda.numerics.problem import Problem
 from lrda.numerics.teacher import LinearPath, Teacher, fit_teacher
 
@@ -60,7 +60,11 @@ def fused(
 
 
 def _log_prior(problem: Problem, shares: np.ndarray) -> np.ndarray:
-    return np.log(_ESTIMATED_PART * shares + (1 - _ESTIMATED_PART) * problem.source_shares + 1e-6)
+    return np.log(
+        _ESTIMATED_PART * problem.steadied(shares)
+        + (1 - _ESTIMATED_PART) * problem.source_shares
+        + 1e-6
+    )
 
 
 def _on_table(problem: Problem, teacher: Teacher) -> LinearFit:
@@ -79,18 +83,20 @@ def _on_directions(
     target, shares = problem.target, problem.source_shares
     graph = neighbour_graph(neighbours[:, :N_NEIGHBOURS])
     smoothing = float(np.clip(purity + 0.15, 0, 0.7))
-    trust = trust_in_gap(target, teacher.moments, teacher.path)
+    trust = share_trust(target, teacher.moments, teacher.path)
     offset = offset_given(shares, target, teacher.moments)
-    top_logit = max(
-        teacher.path.logits(target - part * offset).max(axis=1).mean() for part in (1, 1 - trust)
-    )
+    moves = offset, offset - offset @ trust
+    top_logit = max(teacher.path.logits(target - move).max(axis=1).mean() for move in moves)
     retained = float(top_logit) / (abs(teacher.top_logit) + TINY)
     # After a hard shift the first labels lean to a few classes. Believing them would run away.
     reliability = ramp(retained, *_RELIABLE)
     path = teacher.path
     for round_ in range(_N_ROUNDS):
-        offset = (1 - trust * reliability) * offset_given(shares, target, teacher.moments)
-        skew = reliability * ramp(np.abs(shares - problem.source_shares).sum() / 2, *_SKEW)
+        offset = offset_given(shares, target, teacher.moments)
+        offset -= reliability * (offset @ trust)
+        skew = reliability * ramp(
+            np.abs(problem.steadied(shares) - problem.source_shares).sum() / 2, *_SKEW
+        )
         prior = (skew * _SKEWED_PRIOR + (1 - skew) * ramp(retained, 0.8, 1)) * _log_prior(
             problem, shares
         )

@@ -31,4 +31,4 @@ def moments_of(rows: Array, memberships: Array) -> Moments:
     xp = namespace(rows)
     weighted = rows * xp.sum(memberships, axis=1, keepdims=True) ** 0.5
     parts = weighted.T @ weighted, memberships.T @ rows, xp.sum(memberships, axis=0)
-    return Moments(*map(to_host, parts))
+    return Moments(*(to_host(part).astype(np.float32, copy=False) for part in parts))

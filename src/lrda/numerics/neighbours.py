@@ -9,7 +9,6 @@ from lrda.numerics.arrays import Array, beside, namespace, squared_norms
 
 _BLOCK_CELLS = 1 << 18  # one block of similarities stays in the processor's cache
 _DEVICE_BLOCK_CELLS = 1 << 26
-HARM = 0.5
 ONE_WAY_WEIGHT = 0.2
 """The weight of an edge that only one end chose; mutual neighbours have 1."""
 
@@ -77,7 +76,7 @@ def agreement(labels: np.ndarray, others: np.ndarray) -> float:
 
 
 def neighbour_graph(index: np.ndarray) -> sparse.csr_array:
-    """The symmetric graph of these neighbours, with rows that sum to one."""
+    """The symmetric graph of these neighbours, with rows that sum to one on average."""
     n_rows, k = index.shape
     if not k:
         return sparse.eye_array(n_rows, dtype=np.float32, format="csr")
@@ -87,14 +86,19 @@ def neighbour_graph(index: np.ndarray) -> sparse.csr_array:
     )
     graph = chosen + chosen.T
     graph.data[graph.data == 1] = 2 * ONE_WAY_WEIGHT
-    return graph / np.float32(graph.sum() / n_rows)
+    graph.data *= n_rows / graph.data.sum()
+    return graph
 
 
 def smoothed(values: np.ndarray, graph: sparse.csr_array, weight: float, steps: int) -> np.ndarray:
-    """Each row mixed with its neighbours, which together count for `weight`."""
+    """Each row mixed with its neighbours, which together count for about `weight`.
+
+    A row that few others chose, such as one of a rare class, keeps more of its own value.
+    """
     degree = graph.sum(axis=1)
-    total = weight * degree + (1 - weight) * degree**HARM
-    own = ((1 - weight) * degree**HARM / total)[:, None] * values
+    inertia = (1 - weight) * np.sqrt(degree)
+    total = weight * degree + inertia
+    own = (inertia / total)[:, None] * values
     pull = graph.copy()
     pull.data *= np.repeat(weight / total, np.diff(graph.indptr))
     for _ in range(steps):

@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lrda.numerics.arrays import TINY, Array, unit_rows
+from lrda.numerics.arrays import TINY, Array, namespace, unit_rows
 from lrda.numerics.neighbours import nearest, nearest_others, neighbour_graph, smoothed
 from lrda.numerics.problem import Problem
 
-OWN_PART = 0.3
-"""Of a row's familiarity. The rest is its neighbours'."""
+_OWN_PART = 0.3
 _TWO_GROUPS_BELOW = 0.44
 _FAR_BELOW = 0.35
 _MAX_REFERENCES = 2000
@@ -47,6 +46,11 @@ class Novelty:
         )
 
 
+def confirmed(own: Array, around: Array) -> Array:
+    """A row's familiarity with its neighbours', who cannot vouch for a row that is far itself."""
+    return namespace(own).minimum(_OWN_PART * own + (1 - _OWN_PART) * around, 1.4 * own)
+
+
 def fit_novelty(
     problem: Problem, class_means: np.ndarray, offset: np.ndarray, neighbours: np.ndarray
 ) -> tuple[Novelty, np.ndarray]:
@@ -54,14 +58,19 @@ def fit_novelty(
     graph = neighbour_graph(neighbours)
 
     def measure(novelty: Novelty) -> np.ndarray:
-        return smoothed(novelty.familiarity(problem.target)[:, None], graph, 1 - OWN_PART, 8)[:, 0]
+        own = novelty.familiarity(problem.target)
+        return confirmed(
+            own, graph @ smoothed(own[:, None], graph, 1 - _OWN_PART, 8)[:, 0] / graph.sum(axis=1)
+        )
 
     if not problem.spherical:
         references = problem.source[:: -(-len(problem.source) // _MAX_REFERENCES)]
-        radius = (
-            float(np.quantile(nearest_others(references, 1, 500).squared_distance, 0.95)) + 1e-3
-        )
-        novelty = Novelty(references, offset, radius, threshold=0.2, level=0.9)
+        own = nearest_others(references, 1, 500).squared_distance
+        gaps = nearest(problem.target[:500], references, 1).squared_distance
+        # A target that is noisier throughout is not unknown throughout.
+        stretch = np.clip(np.quantile(gaps, 0.25) / (np.quantile(own, 0.25) + 1e-3), 1, 3)
+        radius = float(stretch * np.quantile(own, 0.95)) + 1e-3
+        novelty = Novelty(references, offset, radius, threshold=1 / 3, level=0.7)
         return novelty, measure(novelty)
 
     novelty = Novelty(unit_rows(class_means), np.zeros_like(offset), None, 0.0, 1.0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lrda.numerics.arrays import TINY
+from lrda.numerics.arrays import TINY, squared_norms
 from lrda.numerics.moments import Moments
 from lrda.numerics.teacher import LinearPath
 
@@ -21,18 +21,23 @@ def offset_given(shares: np.ndarray, rows: np.ndarray, reference: Moments) -> np
     return offset * float(np.clip(1 - noise / (offset @ offset + TINY), 0, 1))
 
 
-def trust_in_gap(rows: np.ndarray, reference: Moments, path: LinearPath) -> float:
-    """How much of the gap between the two means is due to class shares rather than to drift.
+def share_trust(rows: np.ndarray, reference: Moments, path: LinearPath) -> np.ndarray:
+    """The matrix that takes an offset to the part of it that may be class shares, not drift.
 
-    Shares move the mean only within the span of the class means. Drift moves it as much along
-    any other whitened axis, which shows how much drift to expect within that span.
+    Shares move the mean only within the span of the class means, and no further than a class
+    mean. Drift moves it as much along any other whitened axis, which shows how much drift to
+    expect within that span: a Wiener filter.
     """
-    means = path.mapped(reference.means)
-    gap = path.mapped(rows.mean(axis=0) - reference.sums.sum(axis=0) / reference.counts.sum())
-    rank = len(means) - 1
-    if rank >= len(gap):
-        return _MAX_TRUST / 2
-    span = np.linalg.qr((means[1:] - means[0]).T)[0]
-    inside = float(np.sum((gap @ span) ** 2))
-    outside = float(gap @ gap) - inside
-    return _MAX_TRUST * max(0.05, 1 - outside / (len(gap) - rank) / (inside / rank + TINY))
+    centre = reference.sums.sum(axis=0) / reference.counts.sum()
+    spokes = reference.means[reference.counts > 0] - centre
+    whitened, gap = path.mapped(spokes), path.mapped(rows.mean(axis=0) - centre)
+    left, lengths, span = np.linalg.svd(whitened, full_matrices=False)
+    rank = max(1, min(len(spokes) - 1, np.count_nonzero(lengths > 1e-3 * lengths[0])))
+    inside = float(np.sum((span[:rank] @ gap) ** 2))
+    drift = (
+        (float(gap @ gap) - inside) / (len(gap) - rank) * rank if len(gap) > rank else inside / 2
+    )
+    signal = min(max(inside - drift, 0.05 * inside), float(squared_norms(whitened).max()))
+    trust = _MAX_TRUST * signal / (max(inside, signal + drift) + TINY)
+    weights_of_spokes = (path.axes @ span[:rank].T / (lengths[:rank] + TINY)) @ left[:, :rank].T
+    return np.pad(trust * weights_of_spokes @ spokes, [(0, len(centre) - len(path.axes)), (0, 0)])

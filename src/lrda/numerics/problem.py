@@ -55,6 +55,11 @@ class Problem:
     def _known(self) -> np.ndarray:
         return np.flatnonzero(self.given >= 0)
 
+    def steadied(self, shares: np.ndarray) -> np.ndarray:
+        """The target's `shares`, with half a row a class from the source's, for small targets."""
+        part = len(self.target) / (len(self.target) + self.n_classes / 2)
+        return part * shares + (1 - part) * self.source_shares
+
     def placed(self, rows: np.ndarray) -> np.ndarray:
         """`rows` where Euclidean distance suits them."""
         return unit_rows(rows) if self.spherical else rows

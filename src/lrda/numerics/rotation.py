@@ -11,14 +11,17 @@ from lrda.numerics.neighbours import nearest
 from lrda.numerics.sampling import rank_in_class
 
 N_AXES = 128
-N_STEPS = 10
+N_STEPS = 14
 STIFFNESS = 0.1
-STIFFNESS_IN_PAIRS = 1.5
+STIFFNESS_IN_PAIRS = 0.2
+NOISY = 4
 HUB = 0.5
 _MAX_ROWS = 4096
 
 
-def fit_rotation(source: np.ndarray, target: np.ndarray, *, spherical: bool) -> np.ndarray:
+def fit_rotation(
+    source: np.ndarray, target: np.ndarray, purity: float, *, spherical: bool
+) -> np.ndarray:
     """The orthogonal matrix that takes the leading axes of shuffled `source` rows to `target`."""
     source, target = source[:_MAX_ROWS, :N_AXES], target[:_MAX_ROWS, :N_AXES]
     if spherical:
@@ -37,7 +40,9 @@ def fit_rotation(source: np.ndarray, target: np.ndarray, *, spherical: bool) -> 
             break
         mutual = np.flatnonzero(backward.index[partner, 0] == np.arange(len(target)))
         # Orthogonal Procrustes, held to the identity along axes that few pairs vouch for.
-        stiffness = STIFFNESS * len(mutual) / len(identity) + STIFFNESS_IN_PAIRS
+        stiffness = (
+            STIFFNESS * len(mutual) / len(identity) + STIFFNESS_IN_PAIRS + NOISY * (1 - purity)
+        )
         left, _, right = np.linalg.svd(
             source[partner[mutual]].T @ target[mutual] + stiffness * identity
         )

@@ -86,10 +86,13 @@ def updated(adapter: Adapter, X: Array, settings: Settings) -> Adapter:
     anchors = replace(
         anchors,
         rows=np.concatenate(
-            [anchors.rows[kept], graph_space(stages.placed, stages.embedded)[fresh]]
+            [anchors.rows[kept], graph_space(stages.placed, stages.embedded)[fresh]],
+            dtype=np.float32,
         ),
-        labels=np.concatenate([anchors.labels[kept], evidence.labels[fresh]]),
-        familiarity=np.concatenate([anchors.familiarity[kept], evidence.familiarity[fresh]]),
+        labels=np.concatenate([anchors.labels[kept], evidence.labels[fresh]], dtype=np.float32),
+        familiarity=np.concatenate(
+            [anchors.familiarity[kept], evidence.familiarity[fresh]], dtype=np.float32
+        ),
     )
     earlier = Statistics(adapter.target_moments, adapter.kernel.target)
     return refitted(replace(adapter, anchors=anchors), None, earlier + batch, settings)
@@ -116,7 +119,9 @@ def _follow_directions(adapter: Adapter, X: Array, settings: Settings) -> Adapte
         earlier = adapter.anchors.rows[
             rows_in_shares(adapter.anchors.labels.argmax(axis=1), shares), : len(centre)
         ]
-        rotation = fit_rotation(earlier, rows - offset - centre, spherical=True).T
+        rotation = fit_rotation(
+            earlier, rows - offset - centre, adapter.context.purity, spherical=True
+        ).T
     origin = rotated((embedding.origin + offset + centre)[None], rotation)[0] - centre
     return replace(
         adapter, embedding=replace(embedding, axes=rotated(embedding.axes, rotation), origin=origin)

@@ -9,23 +9,23 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from lrda.numerics.arrays import TINY, Array, dense, namespace, squared_norms
 from lrda.numerics.neighbours import agreement
 
-VIEWS = (
-    "root-zscore",
-    "root",
-    "unit-zscore",
-    "unit",
-    "table-unit",
-    "table",
-    "table-log",
-)
 ZFLOOR = 0.1
 _N_JUDGED = 512
 _N_NEIGHBOURS = 10
 _MAX_TABLE_COLUMNS_IF_SPARSE = 512
 _TAIL_START = 2.0  # in robust standard deviations
-# By what factor a view's impurity is multiplied before the choice. It is noisy on a sample, so
-# near ties go to the view that fails least badly.
-HANDICAPS = {"root-zscore": 0.92, "unit-zscore": 0.98, "unit": 1.04, "table-unit": 1.15}
+# A view's impurity, which is noisy on a sample, is scaled and raised before the choice. So near
+# ties go to z-scores on noisy data, and to the plainer view on clean data.
+_HANDICAPS = {
+    "root-zscore": (0.88, 0.03),
+    "root": (1.0, 0.0),
+    "unit-zscore": (0.93, 0.035),
+    "unit": (1.04, 0.002),
+    "table-unit": (1.15, 0.03),
+    "table": (1.0, 0.0),
+    "table-log": (1.0, 0.01),
+}
+VIEWS = tuple(_HANDICAPS)
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def choose_view(X: Array, y: np.ndarray, target: Array) -> str:
         impurities[f"{base}-zscore"] = _impurity(plain * factors, y, spherical=True)
 
     def best() -> str:
-        return min(impurities, key=lambda name: (impurities[name] + 0.05) * HANDICAPS.get(name, 1))
+        return min(impurities, key=lambda name: np.polyval(_HANDICAPS[name], impurities[name]))
 
     if sparse.issparse(X) and X.shape[1] > _MAX_TABLE_COLUMNS_IF_SPARSE:
         return best()
@@ -122,7 +122,7 @@ def choose_view(X: Array, y: np.ndarray, target: Array) -> str:
     impurities["table"] = _impurity(standardised, y, spherical=False) - bonus
     if bonus > 0 or best().startswith("table"):
         damped = fit_view("table-log", X).apply(X)
-        impurities["table-log"] = _impurity(damped, y, spherical=False) - bonus + 0.01
+        impurities["table-log"] = _impurity(damped, y, spherical=False) - bonus
     return best()
 
 

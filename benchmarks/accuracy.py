@@ -1,0 +1,75 @@
+"""The accuracy of LRDA at its defaults, of each part of it, and on rows that it never saw.
+
+python benchmarks/accuracy.py [defaults] [unseen] [ablation] [sampled] --data FOLDER
+"""
+
+import numpy as np
+from tasks import BENCHMARKS, run_parts, tasks
+from timing import print_table
+
+ABLATIONS = {
+    "default": {},
+    "no rotation": {"rotate": False},
+    "no kernel path": {"kernel_weight": 0},
+    "no linear path": {"kernel_weight": 1},
+    "no choice of view (`unit`)": {"view": "unit"},
+    "no MMD": {"gamma": 0},
+    "no target classifier (φ = 1)": {"phi": 1},
+    "one round": {"n_rounds": 1},
+    "no residual": {"residual": False},
+}
+
+
+def row(title, score, folder, seeds):
+    means = [
+        np.mean([score(task, seed) for seed in seeds for task in tasks(name, folder, seed)])
+        for name in BENCHMARKS
+    ]
+    return [title, *(f"{mean:.1f}" for mean in means)]
+
+
+def adapted(**parameters):
+    return lambda task, seed: task.score(task.fit(random_state=seed, **parameters).transduction_)
+
+
+def defaults(folder, seeds):
+    rows = [
+        ("source only", lambda task, seed: task.source_only(), [0]),
+        ("`LRDA()`", adapted(), [0]),
+    ]
+    rows.append((f"mean over {len(seeds)} values of `random_state`", adapted(), seeds))
+    print_table(["accuracy, %", *BENCHMARKS], (row(t, score, folder, s) for t, score, s in rows))
+
+
+def unseen(folder, seeds):
+    """Fit on each half of the target in turn, and predict the other half."""
+
+    def loss(task, seed):
+        gaps = []
+        for seen, new in [(slice(0, None, 2), slice(1, None, 2))[::step] for step in (1, -1)]:
+            half = task._replace(X_target=task.X_target[seen], y_target=task.y_target[seen])
+            model = half.fit()
+            predicted = 100 * np.mean(model.predict(task.X_target[new]) == task.y_target[new])
+            gaps.append(predicted - half.score(model.transduction_))
+        return np.mean(gaps)
+
+    print_table(["points", *BENCHMARKS], [row("`predict` less `transduction_`", loss, folder, [0])])
+
+
+def ablation(folder, seeds):
+    rows = (row(title, adapted(**change), folder, [0]) for title, change in ABLATIONS.items())
+    print_table(["accuracy, %", *BENCHMARKS], rows)
+
+
+def sampled(folder, seeds):
+    """The path for large data, forced on by a sample of four fifths of the larger domain."""
+
+    def score(task, seed):
+        n_rows = int(0.8 * max(len(task.y_source), len(task.y_target)))
+        return task.score(task.fit(max_rows=n_rows).transduction_)
+
+    print_table(["accuracy, %", *BENCHMARKS], [row("sampled", score, folder, [0])])
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, defaults, unseen, ablation, sampled)

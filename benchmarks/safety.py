@@ -1,0 +1,137 @@
+"""LRDA at its defaults on data that is not balanced, wide or closed.
+
+python benchmarks/safety.py [shares] [tables] [no-shift] [labels] [sources] [unknown] --data FOLDER
+"""
+
+from collections import defaultdict
+
+import numpy as np
+from tables import skada_tasks, table_tasks
+from tasks import BENCHMARKS, OFFICE, SHIFTED, Task, benchmark, long_tail, partial, run_parts, tasks
+from timing import print_table
+
+from lrda import LRDA
+
+
+def means(scores):
+    return [f"{mean:.1f}" for mean in np.mean(scores, axis=0)]
+
+
+def shares(folder, seeds):
+    rows, gains = [], []
+    for name in SHIFTED:
+        rows.append([name])
+        for keep in (partial, long_tail):
+            drawn = (task for seed in seeds for task in tasks(name, folder, seed, keep))
+            scores = [(task.source_only(), task.score(task.fit().transduction_)) for task in drawn]
+            own = [ours - baseline for baseline, ours in scores]
+            rows[-1] += [*means(scores), f"{np.sum(np.array(own) < -3)} of {len(own)}"]
+            gains += own
+    columns = ["source only", "LRDA", "3 points below"]
+    print_table(
+        ["", f"partial: {columns[0]}", *columns[1:], f"long tail: {columns[0]}", *columns[1:]], rows
+    )
+    print(f"\nMore than 3 points below source only: {np.mean(np.array(gains) < -3):.1%} of tasks")
+
+
+def tables(folder, seeds):
+    scores = defaultdict(list)
+    for seed in seeds:
+        for family, _, arrays in [*table_tasks(seed), *skada_tasks(seed)]:
+            task = Task(*arrays)
+            ours = task.score(task.fit().transduction_)
+            scores[family].append((task.source_only(), task.standardised(), ours))
+    scores["all"] = [row for rows in scores.values() for row in rows]
+    rows = [[family, *means(rows)] for family, rows in scores.items()]
+    print_table(["shift", "source only", "standardised", "LRDA"], rows)
+
+
+def no_shift(folder, seeds):
+    """One half of each domain as the source, the other as the target."""
+    rows = []
+    for name in BENCHMARKS:
+        scores = []
+        for X, y in benchmark(name, folder).domains.values():
+            first, second = np.array_split(np.random.default_rng(0).permutation(len(y)), 2)
+            task = Task(X[first], y[first], X[second], y[second])
+            alone = LRDA().fit(task.X_source, task.y_source).predict(task.X_target)
+            scores.append(
+                (task.source_only(), task.score(task.fit().transduction_), task.score(alone))
+            )
+        rows.append([name, *means(scores)])
+    print_table(["no shift", "source only", "LRDA", "LRDA without a target"], rows)
+
+
+def labels(folder, seeds):
+    """Points gained on the other rows of SURF from 30 labelled target rows."""
+
+    def gain(task, before, rows):
+        given = np.full(len(before), None)
+        given[rows] = task.y_target[rows]
+        after = (
+            LRDA()
+            .fit(task.X_source, task.y_source, X_target=task.X_target, y_target=given)
+            .transduction_
+        )
+        right = (after == task.y_target).astype(int) - (before == task.y_target)
+        return 100 * np.delete(right, rows).mean()
+
+    gains = []
+    for seed in seeds:
+        for task in tasks("surf", folder, seed):
+            model, y = task.fit(random_state=seed), task.y_target
+            each = np.concatenate([np.flatnonzero(y == c)[:3] for c in np.unique(y)])
+            choices = each, np.arange(len(each)), model.suggest(len(each))
+            gains.append([gain(task, model.transduction_, rows) for rows in choices])
+    print_table(["three a class", "random rows", "suggested rows"], [means(gains)])
+
+
+def sources(folder, seeds):
+    """Each domain as the target, with all the others as sources."""
+    rows, rng = [], np.random.default_rng(0)
+    for name in [*OFFICE, "pie"]:
+        domains, scores = benchmark(name, folder).domains, []
+        for target, (X_target, truth) in domains.items():
+            X, y = map(
+                list, zip(*(domains[other] for other in domains if other != target), strict=True)
+            )
+            unrelated = rng.permuted(X[0], axis=1), y[0]
+            given = [
+                (np.concatenate(X), np.concatenate(y)),
+                (X, y),
+                ([*X, unrelated[0]], [*y, unrelated[1]]),
+                *zip(X, y, strict=True),
+            ]
+            found = [
+                100 * np.mean(LRDA().fit(*pair, X_target=X_target).transduction_ == truth)
+                for pair in given
+            ]
+            scores.append([max(found[3:]), *found[:3]])
+        rows.append([name, *means(scores)])
+    print_table(["", "best single", "pooled", "several", "and an unrelated one"], rows)
+
+
+def unknown(folder, seeds):
+    """In alphabetical order, the first 10 classes are known and the last 11 are unknown."""
+    rows = []
+    for name in OFFICE:
+        scores = []
+        for task in tasks(name, folder):
+            classes = np.unique(task.y_source)
+            kept = np.isin(task.y_source, classes[:10])
+            seen = ~np.isin(task.y_target, classes[10:20])
+            model = LRDA(detect_unknown=True).fit(
+                task.X_source[kept], task.y_source[kept], X_target=task.X_target[seen]
+            )
+            found, truth = model.transduction_, task.y_target[seen]
+            known = np.mean([np.mean(found[truth == c] == c) for c in classes[:10]])
+            rejected = np.mean(found[np.isin(truth, classes[20:])] == "unknown")
+            scores.append(
+                100 * np.array([known, rejected, 2 * known * rejected / (known + rejected)])
+            )
+        rows.append([name, *means(scores)])
+    print_table(["", "known", "unknown", "harmonic mean"], rows)
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, shares, tables, no_shift, labels, sources, unknown)

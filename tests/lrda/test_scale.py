@@ -1,0 +1,161 @@
+"""Large input: blocks, disk, Dask, torch, updates and limits."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from toy import shifted_blobs
+
+from lrda import LRDA, InputError, load
+from lrda.progress import listening
+
+TASK = shifted_blobs(1500, 300, 5, shift=1, spread=7)
+SMALL = {"max_rows": 400, "memory": "16MB", "n_rounds": 6}
+
+
+def fit(X=TASK.X_source, X_target=TASK.X_target, **parameters):
+    return LRDA(**SMALL | parameters).fit(X, TASK.y_source, X_target=X_target)
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return fit()
+
+
+def assert_same(model, expected):
+    np.testing.assert_allclose(
+        model.transduction_confidence_, expected.transduction_confidence_, atol=0.03
+    )
+    assert np.mean(model.transduction_ == expected.transduction_) > 0.998
+
+
+def test_a_sample_and_the_moments_of_the_rest_match_the_whole(expected):
+    whole = fit(max_rows="auto", memory="2GB")
+    accuracies = [np.mean(model.transduction_ == TASK.y_target) for model in (whole, expected)]
+    assert 0.8 < accuracies[0] < accuracies[1] + 0.02
+    assert expected.adapters_[-1].kernel.source.counts.sum() == pytest.approx(1500)
+
+
+def test_a_rare_class_survives_sampling():
+    X, y, X_target, truth = shifted_blobs(6000, 20, 3, shift=0, spread=0.5)
+    source, target = (
+        np.flatnonzero((labels < 2) | (np.cumsum(labels == 2) <= 5)) for labels in (y, truth)
+    )
+    model = LRDA(max_rows=200).fit(X[source], y[source], X_target=X_target[target])
+    np.testing.assert_array_equal(model.transduction_, truth[target])
+
+
+def test_arrays_on_disk(tmp_path, expected):
+    zarr = pytest.importorskip("zarr")
+    np.save(tmp_path / "source.npy", TASK.X_source)
+    zarr.save_array(tmp_path / "target.zarr", TASK.X_target)
+    assert_same(
+        fit(np.load(tmp_path / "source.npy", mmap_mode="r"), zarr.open(tmp_path / "target.zarr")),
+        expected,
+    )
+
+
+@pytest.mark.parametrize("view", ["root-zscore", "table-log"])
+def test_torch_tensors_and_the_device_parameter(view):
+    torch = pytest.importorskip("torch")
+    expected, tensors = fit(view=view), [torch.tensor(X) for X in TASK[::2]]
+    assert_same(fit(*tensors, view=view), expected)
+    assert_same(fit(device="cpu", view=view), expected)
+    np.testing.assert_allclose(
+        expected.transform(tensors[1]), expected.transform(TASK.X_target), atol=1e-3
+    )
+    np.testing.assert_array_equal(tensors[0].numpy(), TASK.X_source)
+    with pytest.raises(InputError, match="device 'quantum'"):
+        fit(device="quantum")
+
+
+def test_dask_workers_and_one_killed_during_the_fit(expected):
+    distributed = pytest.importorskip("distributed")
+    import dask.array
+    import dask.dataframe
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with distributed.LocalCluster(n_workers=2, **options) as cluster, distributed.Client(cluster):
+        source = dask.array.from_array(TASK.X_source, chunks=(400, 100))
+        target = dask.dataframe.from_pandas(pd.DataFrame(TASK.X_target), npartitions=3)
+        undisturbed, killed = fit(source, target), []
+        assert_same(undisturbed, expected)
+
+        def kill_once(description, done, total):
+            if description == "Learning from the source" and not killed:
+                killed.append(cluster.workers[0].process.process._process)
+                killed[0].kill()
+
+        with listening(kill_once):
+            disturbed = fit(source, target)
+        assert killed[0].exitcode
+        np.testing.assert_array_equal(
+            disturbed.transduction_confidence_, undisturbed.transduction_confidence_
+        )
+        np.testing.assert_array_equal(disturbed.predict(target), disturbed.transduction_)
+
+
+def peak_bytes(function):
+    tracemalloc.start()
+    try:
+        return function(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_memory_stays_within_the_budget_and_every_row_gets_a_label():
+    X, y, X_target, truth = shifted_blobs(40_000, 200, 4, shift=1, spread=3)
+    model, peak = peak_bytes(lambda: LRDA(memory="30MB", n_rounds=4).fit(X, y, X_target=X_target))
+    assert peak < 30e6 < X.nbytes
+    assert np.mean(model.transduction_ == truth) > 0.99
+
+
+def test_wide_sparse_rows_are_never_made_dense():
+    rng = np.random.default_rng(0)
+    y = np.arange(4000) % 4
+    words = np.column_stack(
+        [
+            rng.integers(50_000, size=(4000, 20)),
+            100 * y[:, None] + rng.integers(60, size=(4000, 10)),
+        ]
+    )
+    X = sparse.csr_array((np.ones(words.size), words.ravel(), np.arange(4001) * 30), (4000, 50_000))
+    model, peak = peak_bytes(
+        lambda: LRDA(n_components=32, n_rounds=4).fit(X[:2000], y[:2000], X_target=X[2000:])
+    )
+    assert peak < 2000 * 50_000
+    assert np.mean(model.transduction_ == y[2000:]) > 0.95
+
+
+def test_a_late_bad_value_is_named_by_its_row(expected):
+    X = TASK.X_target.copy()
+    X[1400, 5] = np.nan
+    for call in (lambda: fit(X_target=X), lambda: expected.predict(X)):
+        with pytest.raises(InputError, match="NaN in row 1400, column 5"):
+            call()
+
+
+def test_limits_are_refused_quickly():
+    with pytest.raises(InputError, match="6,000 classes"):
+        LRDA().fit(np.zeros((6000, 2)), np.arange(6000))
+    with pytest.raises(InputError, match="300,000 columns"):
+        LRDA().fit(np.broadcast_to(0.0, (100_000, 300_000)), np.arange(100_000) % 2)
+
+
+@pytest.mark.parametrize("n_features", [10, 300])
+def test_a_saved_model_follows_drift_without_the_source(tmp_path, n_features):
+    X, y, X_target, truth = shifted_blobs(
+        1500, n_features, 5, shift=0.3, spread=n_features**0.3 / 2
+    )
+    stale = LRDA().fit(X, y, X_target=X_target[:300])
+    stale.save(tmp_path / "m.lrda")
+    step = (X[y == 0].mean(axis=0) - X[y == 1].mean(axis=0)) / 2
+    for batch in range(1, 5):
+        rows = slice(300 * batch, 300 * batch + 300)
+        drifted = X_target[rows] + batch * step
+        model = load(tmp_path / "m.lrda").update(drifted)
+        model.save(tmp_path / "m.lrda")
+        assert np.mean(model.transduction_ == truth[rows]) > 0.93
+    assert stale.score(drifted, truth[rows]) < 0.7
