@@ -96,6 +96,9 @@ def test_a_table_report_states_what_the_model_found(show):
     task = shifted_blobs(spread=4)
     content = fitted(task)
     model, page = content.model, show(content)
+    expected = ["maps", "classes", "uncertain", "unknown", "confusion", "features", "convergence"]
+    assert sections(page) == expected
+    assert page.inner_text("#estimated b") == f"{model.estimated_accuracy_:.0%}"
     assert page.inner_text("#shift b") == f"{model.shift_before_:.2f} → {model.shift_after_:.2f}"
     assert page.locator("#convergence figure").count() == len(model.history_)
     assert page.inner_text("#measured b") == f"{np.mean(model.transduction_ == task.y_target):.1%}"
