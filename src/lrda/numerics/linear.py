@@ -6,7 +6,7 @@ import numpy as np
 
 from lrda.numerics.arrays import TINY, ramp, softmax, unit_rows
 from lrda.numerics.neighbours import neighbour_graph, smoothed
-from lrda.numerics.offsets import offset_given, share_trust
+from lrda.numerics.offsets import completeness, offset_given, share_trust
 from lrda.numerics.problem import Problem
 from lrda.numerics.teacher import LinearPath, Teacher, fit_teacher
 
@@ -85,9 +85,11 @@ def _on_directions(
     smoothing = float(np.clip(purity + 0.15, 0, 0.7))
     trust = share_trust(target, teacher.moments, teacher.path)
     offset = offset_given(shares, target, teacher.moments)
-    moves = offset, offset - offset @ trust
-    top_logit = max(teacher.path.logits(target - move).max(axis=1).mean() for move in moves)
-    retained = float(top_logit) / (abs(teacher.top_logit) + TINY)
+    centred, trusting = (
+        teacher.path.logits(target - move) for move in (offset, offset - offset @ trust)
+    )
+    trust *= 1 - ramp(purity, 0.7, 0.85) * completeness(centred, shares, teacher)
+    retained = max(teacher.retained(centred), teacher.retained(trusting))
     # After a hard shift the first labels lean to a few classes. Believing them would run away.
     reliability = ramp(retained, *_RELIABLE)
     path = teacher.path

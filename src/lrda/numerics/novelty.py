@@ -9,7 +9,8 @@ from lrda.numerics.neighbours import nearest, nearest_others, neighbour_graph, s
 from lrda.numerics.problem import Problem
 
 _OWN_PART = 0.3
-_TWO_GROUPS_BELOW = 0.44
+_TWO_GROUPS = (0.47, 0.58)
+"""The lower group's mean over the upper's: from clearly apart to one group."""
 _FAR_BELOW = 0.35
 _MAX_REFERENCES = 2000
 
@@ -84,10 +85,10 @@ def fit_novelty(
             novelty = replace(novelty, offset=(rows - class_means[classes]).mean(axis=0))
     familiarity = measure(novelty)
     cut, low, level = _two_groups(familiarity)
-    threshold = cut if low < _TWO_GROUPS_BELOW * level else _FAR_BELOW * level
+    threshold = float(np.interp(low / (level + TINY), _TWO_GROUPS, [cut, _FAR_BELOW * level]))
     # Where the source's own rows are often as far from their classes, distance says nothing.
     usual = float(np.quantile(own, 0.1)) / (_two_groups(own)[2] + TINY)
-    threshold = min(threshold, level * (1.3 * usual - 0.1))
+    threshold = min(threshold, level * (1.4 * usual - 0.1))
     return replace(novelty, threshold=threshold, level=level), familiarity
 
 

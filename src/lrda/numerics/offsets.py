@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lrda.numerics.arrays import TINY, squared_norms
+from lrda.numerics.arrays import TINY, ramp, squared_norms
 from lrda.numerics.moments import Moments
-from lrda.numerics.teacher import LinearPath
+from lrda.numerics.teacher import LinearPath, Teacher
 
 _MAX_TRUST = 0.85
 
@@ -19,6 +19,16 @@ def offset_given(shares: np.ndarray, rows: np.ndarray, reference: Moments) -> np
     within = float(np.trace(reference.gram) - np.sum(reference.sums * reference.means)) / total
     noise = within * (1 / len(rows) + 1 / total)
     return offset * float(np.clip(1 - noise / (offset @ offset + TINY), 0, 1))
+
+
+def completeness(centred_logits: np.ndarray, shares: np.ndarray, teacher: Teacher) -> float:
+    """Evidence, 0 to 1, that centred rows show all classes clearly and in these `shares`.
+
+    Then the offset is drift, even if it happens to point at a class.
+    """
+    found = np.bincount(centred_logits.argmax(axis=1), minlength=len(shares)) / len(centred_logits)
+    distance = np.abs(found - shares).sum() / 2
+    return ramp(teacher.retained(centred_logits), 0.55, 0.7) * (1 - ramp(distance, 0.15, 0.25))
 
 
 def share_trust(rows: np.ndarray, reference: Moments, path: LinearPath) -> np.ndarray:

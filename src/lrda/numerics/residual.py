@@ -53,15 +53,11 @@ def residual_norms(
     chance = (1 + (ABOVE_NOISE - 1) / np.sqrt(members.shape[1] - 1 or 1)) * np.sqrt(
         source_noise + target_noise
     )
-    threshold = np.maximum(
-        CHANGE * size,
-        max(
-            ABOVE_MEDIAN * np.median(change),
-            chance,
-            2.5 * np.sort(change)[max(0, len(change) - 1 - max(3, len(change) // 10))],
-        ),
+    among_largest = np.sort(change)[max(0, len(change) - 1 - max(3, len(change) // 10))]
+    usual = max(ABOVE_MEDIAN * np.median(change), 2.5 * among_largest, chance)
+    excess = np.minimum(
+        change - beta * usual, np.sqrt(squared_norms(after - before)) - beta * CHANGE * size
     )
-    excess = np.minimum(change, np.sqrt(squared_norms(after - before))) - beta * threshold
     norms = np.maximum(excess, 0) / (size.max() + TINY)
     norms[np.argsort(-norms)[min(_MAX_FEATURES, int(_MAX_SHARE * len(norms))) :]] = 0
     return norms

@@ -198,7 +198,7 @@ def fit_kernel(
         embedded = subspace.embed(turned)
         if round_ and round_ % REBUILD_EVERY == 0:
             both = graph_space(problem.target, embedded)
-            graph = neighbour_graph(nearest_others(both, settings.n_neighbors).index)
+            graph = neighbour_graph(nearest_others(both, neighbours.shape[1]).index)
         scores = embedded @ subspace.directions.T
         sharpness = 1 / (temperature * float(scores.std()) + TINY)
         proba = softmax(scores * sharpness)

@@ -44,6 +44,10 @@ class Teacher:
     top_logit: float
     """The mean largest logit of held-out source rows."""
 
+    def retained(self, logits: np.ndarray) -> float:
+        """How clearly these rows show their classes, where 1 is as in the source."""
+        return float(logits.max(axis=1).mean()) / (abs(self.top_logit) + TINY)
+
 
 def fit_teacher(problem: Problem) -> Teacher:
     """Discriminant analysis on directions, or logistic regression where length counts."""

@@ -9,7 +9,7 @@ from lrda.numerics.arrays import Array, beside, dense, normalised, one_hot
 from lrda.numerics.drift import Drift, fit_drift
 from lrda.numerics.linear import fused
 from lrda.numerics.moments import Moments, moments_of
-from lrda.numerics.offsets import offset_given
+from lrda.numerics.offsets import completeness, offset_given
 from lrda.numerics.problem import Settings
 from lrda.numerics.rotation import fit_rotation, rotated, rows_in_shares
 from lrda.numerics.subspace import graph_space
@@ -109,18 +109,24 @@ def _follow_columns(adapter: Adapter, X: np.ndarray) -> Adapter:
 def _follow_directions(adapter: Adapter, X: Array, settings: Settings) -> Adapter:
     embedding = adapter.embedding
     rows = embedding.project(embedding.features(X))
-    offset = np.zeros_like(rows[0])
+    earlier = adapter.target_moments
+
+    def logits(offset: np.ndarray) -> np.ndarray:
+        return adapter.teacher.path.logits(rows - offset - adapter.linear_offset)
+
+    shares = earlier.counts / earlier.counts.sum()
+    offset = offset_given(shares, rows, earlier)
+    offset *= completeness(logits(offset), shares, adapter.teacher)
     for _ in range(5):
-        logits = adapter.linear.logits(rows - offset - adapter.linear_offset)
-        shares = np.bincount(logits.argmax(axis=1), minlength=logits.shape[1]) / len(rows)
-        offset = offset_given(shares, rows, adapter.target_moments)
+        shares = np.bincount(logits(offset).argmax(axis=1), minlength=len(shares)) / len(rows)
+        offset = offset_given(shares, rows, earlier)
     centre, rotation = adapter.kernel_offset, np.eye(1, dtype=np.float32)
     if settings.rotate:
-        earlier = adapter.anchors.rows[
+        anchors = adapter.anchors.rows[
             rows_in_shares(adapter.anchors.labels.argmax(axis=1), shares), : len(centre)
         ]
         rotation = fit_rotation(
-            earlier, rows - offset - centre, adapter.context.purity, spherical=True
+            anchors, rows - offset - centre, adapter.context.purity, spherical=True
         ).T
     origin = rotated((embedding.origin + offset + centre)[None], rotation)[0] - centre
     return replace(
