@@ -2,7 +2,7 @@
 
 python benchmarks/trust.py --data FOLDER
 
-Prints the scores, and the constants for `lrda/numerics/trust.py`.
+Prints the scores, and the constants for `lrda/numerics/lrda/trust.py`.
 """
 
 from collections import defaultdict
@@ -16,7 +16,7 @@ from tasks import BENCHMARKS, SHIFTED, Task, benchmark, long_tail, partial, run_
 from timing import print_table
 
 from lrda.estimators import target_fit
-from lrda.numerics import trust
+from lrda.numerics.lrda import trust
 
 
 def observe(task):

@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from toy import shifted_blobs
 
 from lrda import LRDA, InputError
-from lrda.numerics.views import VIEWS
+from lrda.numerics.lrda.views import VIEWS
 
 TASK = shifted_blobs()
 widths = pytest.mark.parametrize("n_features", [6, 500])

@@ -19,12 +19,12 @@ from lrda.estimators.lrda_parameters import resolve_settings
 from lrda.estimators.parameters import check_number
 from lrda.estimators.target_fit import Labelled, draw_sample, fit_target, label_rows, label_target
 from lrda.estimators.transduction import Transduction
-from lrda.numerics.adaptation import Adaptation
-from lrda.numerics.adapter import Adapter, SourceFrame
 from lrda.numerics.arrays import Array, to_host
-from lrda.numerics.suggestion import most_informative
-from lrda.numerics.trust import accuracy_range
-from lrda.numerics.updating import updated
+from lrda.numerics.lrda.adaptation import Adaptation
+from lrda.numerics.lrda.adapter import Adapter, SourceFrame
+from lrda.numerics.lrda.suggestion import most_informative
+from lrda.numerics.lrda.trust import accuracy_range
+from lrda.numerics.lrda.updating import updated
 
 Auto = Literal["auto"]
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from lrda.errors import InputError, require_extra
 from lrda.estimators.parameters import check_choice, check_number
-from lrda.numerics.problem import Settings
-from lrda.numerics.views import VIEWS
+from lrda.numerics.lrda.problem import Settings
+from lrda.numerics.lrda.views import VIEWS
 
 
 def resolve_settings(given: dict[str, Any], classes: np.ndarray) -> Settings:

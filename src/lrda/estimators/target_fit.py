@@ -9,14 +9,14 @@ import numpy as np
 
 from lrda.estimators.blocks import RowBlocks
 from lrda.estimators.domains import Domain
-from lrda.numerics.adaptation import Adaptation, adapt
-from lrda.numerics.adapter import Adapter
 from lrda.numerics.arrays import Array
-from lrda.numerics.embedding import Rows
-from lrda.numerics.problem import Settings
+from lrda.numerics.lrda.adaptation import Adaptation, adapt
+from lrda.numerics.lrda.adapter import Adapter
+from lrda.numerics.lrda.embedding import Rows
+from lrda.numerics.lrda.problem import Settings
+from lrda.numerics.lrda.trust import Evidence, calibrated
+from lrda.numerics.lrda.updating import refitted, source_statistics, target_statistics
 from lrda.numerics.sampling import row_keys, sample_keeping_classes, shuffled
-from lrda.numerics.trust import Evidence, calibrated
-from lrda.numerics.updating import refitted, source_statistics, target_statistics
 
 
 @dataclass(frozen=True)

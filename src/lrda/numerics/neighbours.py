@@ -9,7 +9,7 @@ from lrda.numerics.arrays import Array, beside, namespace, squared_norms
 
 _BLOCK_CELLS = 1 << 18  # one block of similarities stays in the processor's cache
 _DEVICE_BLOCK_CELLS = 1 << 26
-ONE_WAY_WEIGHT = 0.2
+_ONE_WAY_WEIGHT = 0.2
 """The weight of an edge that only one end chose; mutual neighbours have 1."""
 
 
@@ -85,7 +85,7 @@ def neighbour_graph(index: np.ndarray) -> sparse.csr_array:
         shape=(n_rows, n_rows),
     )
     graph = chosen + chosen.T
-    graph.data[graph.data == 1] = 2 * ONE_WAY_WEIGHT
+    graph.data[graph.data == 1] = 2 * _ONE_WAY_WEIGHT
     graph.data *= n_rows / graph.data.sum()
     return graph
 

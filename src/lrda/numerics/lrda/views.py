@@ -9,7 +9,7 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from lrda.numerics.arrays import TINY, Array, dense, namespace, squared_norms
 from lrda.numerics.neighbours import agreement
 
-ZFLOOR = 0.1
+_VARIANCE_FLOOR = 0.1
 _N_JUDGED = 512
 _N_NEIGHBOURS = 10
 _MAX_TABLE_COLUMNS_IF_SPARSE = 512
@@ -136,7 +136,7 @@ def column_moments(X: Array) -> tuple[np.ndarray, np.ndarray]:
 
 def zscore_factors(variance: np.ndarray) -> np.ndarray:
     """What gives each column unit variance. Almost empty columns are not blown up."""
-    return 1 / np.sqrt(variance + ZFLOOR * variance.mean() + TINY)
+    return 1 / np.sqrt(variance + _VARIANCE_FLOOR * variance.mean() + TINY)
 
 
 def _signed_root(X: Array) -> Array:

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from lrda.numerics.arrays import TINY, Array, dense, one_hot, squared_norms
+from lrda.numerics.lrda.projection import Standardised
 from lrda.numerics.moments import moments_of
-from lrda.numerics.projection import Standardised
 
 _MAX_ROWS = 2000
 _MAX_SHARE = 0.25
 _MAX_FEATURES = 64
-ABOVE_MEDIAN = 4.0
-ABOVE_NOISE = 5.0
-CHANGE = 0.6
+_ABOVE_MEDIAN = 4.0
+_ABOVE_NOISE = 5.0
+_LEAST_CHANGE = 0.6
 
 
 @dataclass(frozen=True)
@@ -50,13 +50,13 @@ def residual_norms(
     change = np.sqrt(squared_norms(_unexplained(after - before, before)))
     size = np.sqrt(np.maximum(squared_norms(before), squared_norms(after)))
     # Chance, and a change that all features share, are no reason to single one out.
-    chance = (1 + (ABOVE_NOISE - 1) / np.sqrt(members.shape[1] - 1 or 1)) * np.sqrt(
+    chance = (1 + (_ABOVE_NOISE - 1) / np.sqrt(members.shape[1] - 1 or 1)) * np.sqrt(
         source_noise + target_noise
     )
     among_largest = np.sort(change)[max(0, len(change) - 1 - max(3, len(change) // 10))]
-    usual = max(ABOVE_MEDIAN * np.median(change), 2.5 * among_largest, chance)
+    usual = max(_ABOVE_MEDIAN * np.median(change), 2.5 * among_largest, chance)
     excess = np.minimum(
-        change - beta * usual, np.sqrt(squared_norms(after - before)) - beta * CHANGE * size
+        change - beta * usual, np.sqrt(squared_norms(after - before)) - beta * _LEAST_CHANGE * size
     )
     norms = np.maximum(excess, 0) / (size.max() + TINY)
     norms[np.argsort(-norms)[min(_MAX_FEATURES, int(_MAX_SHARE * len(norms))) :]] = 0

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import optimize
 
 from lrda.numerics.arrays import TINY, Array, one_hot, softmax, unit_rows
-from lrda.numerics.logistic import fit_logistic
+from lrda.numerics.lrda.logistic import fit_logistic
+from lrda.numerics.lrda.problem import Problem
 from lrda.numerics.moments import Moments, moments_of
-from lrda.numerics.problem import Problem
 from lrda.numerics.sampling import rank_in_class
 
 _N_AXES = 128

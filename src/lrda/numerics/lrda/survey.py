@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from lrda.numerics.arrays import TINY, one_hot, ramp
-from lrda.numerics.embedding import Embedded
-from lrda.numerics.linear import N_NEIGHBOURS, LinearFit, fit_linear
+from lrda.numerics.lrda.embedding import Embedded
+from lrda.numerics.lrda.linear import N_NEIGHBOURS, LinearFit, fit_linear
+from lrda.numerics.lrda.problem import Problem
 from lrda.numerics.neighbours import agreement, nearest_others
-from lrda.numerics.problem import Problem
 
 _GIVEN_WEIGHT = 4.0
 _EVIDENCE = (0.2, 0.38)

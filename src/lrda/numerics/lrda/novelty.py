@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lrda.numerics.arrays import TINY, Array, namespace, unit_rows
+from lrda.numerics.lrda.problem import Problem
 from lrda.numerics.neighbours import nearest, nearest_others, neighbour_graph, smoothed
-from lrda.numerics.problem import Problem
 
 _OWN_PART = 0.3
 _TWO_GROUPS = (0.47, 0.58)

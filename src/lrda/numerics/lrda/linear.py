@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lrda.numerics.arrays import TINY, ramp, softmax, unit_rows
+from lrda.numerics.lrda.offsets import completeness, offset_given, share_trust
+from lrda.numerics.lrda.problem import Problem
+from lrda.numerics.lrda.teacher import LinearPath, Teacher, fit_teacher
 from lrda.numerics.neighbours import neighbour_graph, smoothed
-from lrda.numerics.offsets import completeness, offset_given, share_trust
-from lrda.numerics.problem import Problem
-from lrda.numerics.teacher import LinearPath, Teacher, fit_teacher
 
 N_NEIGHBOURS = 7
 _N_ROUNDS = 6

@@ -5,19 +5,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from lrda.numerics.adapter import MAX_ANCHORS, Adapter, Anchors, Blend, SourceFrame, with_residual
 from lrda.numerics.arrays import dense, ramp
-from lrda.numerics.embedding import Embedded, Rows, Space, embed
-from lrda.numerics.linear import LinearFit, fit_linear
-from lrda.numerics.moments import moments_of
-from lrda.numerics.novelty import fit_novelty
-from lrda.numerics.offsets import offset_given
-from lrda.numerics.problem import Problem, Settings
-from lrda.numerics.residual import fit_residual
-from lrda.numerics.rotation import fit_rotation, rotated, rows_in_shares
-from lrda.numerics.shift import SHIFT_ROWS, separability
-from lrda.numerics.subspace import KernelFit, fit_kernel, graph_space
-from lrda.numerics.survey import (
+from lrda.numerics.lrda.adapter import (
+    MAX_ANCHORS,
+    Adapter,
+    Anchors,
+    Blend,
+    SourceFrame,
+    with_residual,
+)
+from lrda.numerics.lrda.embedding import Embedded, Rows, Space, embed
+from lrda.numerics.lrda.kernel import KernelFit, fit_kernel, graph_space
+from lrda.numerics.lrda.linear import LinearFit, fit_linear
+from lrda.numerics.lrda.novelty import fit_novelty
+from lrda.numerics.lrda.offsets import offset_given
+from lrda.numerics.lrda.problem import Problem, Settings
+from lrda.numerics.lrda.residual import fit_residual
+from lrda.numerics.lrda.rotation import fit_rotation, rotated, rows_in_shares
+from lrda.numerics.lrda.shift import SHIFT_ROWS, separability
+from lrda.numerics.lrda.survey import (
     Clusters,
     measure_clusters,
     pooled,
@@ -25,8 +31,9 @@ from lrda.numerics.survey import (
     target_neighbours,
     target_shares,
 )
-from lrda.numerics.trust import Context, Evidence
-from lrda.numerics.views import choose_view
+from lrda.numerics.lrda.trust import Context, Evidence
+from lrda.numerics.lrda.views import choose_view
+from lrda.numerics.moments import moments_of
 
 _RAW_ANCHORS = 1000
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from lrda.numerics.arrays import TINY, ramp, squared_norms
+from lrda.numerics.lrda.teacher import LinearPath, Teacher
 from lrda.numerics.moments import Moments
-from lrda.numerics.teacher import LinearPath, Teacher
 
 _MAX_TRUST = 0.85
 

@@ -10,12 +10,10 @@ from lrda.numerics.arrays import TINY, Array, unit_rows
 from lrda.numerics.neighbours import nearest
 from lrda.numerics.sampling import rank_in_class
 
-N_AXES = 128
-N_STEPS = 14
-STIFFNESS = 0.1
-STIFFNESS_IN_PAIRS = 0.2
-NOISY = 4
-HUB = 0.5
+_N_AXES = 128
+_MAX_STEPS = 14
+_STIFFNESS = 0.1
+_HUB_DISCOUNT = 0.5
 _MAX_ROWS = 4096
 
 
@@ -23,26 +21,25 @@ def fit_rotation(
     source: np.ndarray, target: np.ndarray, purity: float, *, spherical: bool
 ) -> np.ndarray:
     """The orthogonal matrix that takes the leading axes of shuffled `source` rows to `target`."""
-    source, target = source[:_MAX_ROWS, :N_AXES], target[:_MAX_ROWS, :N_AXES]
+    source, target = source[:_MAX_ROWS, :_N_AXES], target[:_MAX_ROWS, :_N_AXES]
     if spherical:
         source, target = unit_rows(source), unit_rows(target)
     rotation = identity = np.eye(source.shape[1], dtype=np.float32)
     source_gaps = np.zeros(len(source), dtype=np.float32)
     partner = np.full(len(target), -1)
-    for _ in range(N_STEPS):
+    for _ in range(_MAX_STEPS):
         turned = target @ rotation.T
         # A row that is close to everything would win every pair; its own gap evens that out.
-        forward = nearest(turned, source, 1, -HUB * source_gaps)
-        backward = nearest(source, turned, 1, -HUB * forward.squared_distance[:, 0])
+        forward = nearest(turned, source, 1, -_HUB_DISCOUNT * source_gaps)
+        backward = nearest(source, turned, 1, -_HUB_DISCOUNT * forward.squared_distance[:, 0])
         source_gaps = backward.squared_distance[:, 0]
         previous, partner = partner, forward.index[:, 0]
         if np.mean(partner != previous) < 0.02:
             break
         mutual = np.flatnonzero(backward.index[partner, 0] == np.arange(len(target)))
         # Orthogonal Procrustes, held to the identity along axes that few pairs vouch for.
-        stiffness = (
-            STIFFNESS * len(mutual) / len(identity) + STIFFNESS_IN_PAIRS + NOISY * (1 - purity)
-        )
+        # Pairs are less often of one class where the classes are impure.
+        stiffness = _STIFFNESS * len(mutual) / len(identity) + 0.2 + 4 * (1 - purity)
         left, _, right = np.linalg.svd(
             source[partner[mutual]].T @ target[mutual] + stiffness * identity
         )

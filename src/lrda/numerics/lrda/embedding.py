@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lrda.numerics.arrays import TINY, Array, dense, one_hot, squared_norms, unit_rows
-from lrda.numerics.drift import Drift, fit_drift
+from lrda.numerics.lrda.drift import Drift, fit_drift
+from lrda.numerics.lrda.problem import Settings
+from lrda.numerics.lrda.projection import Standardised, principal_axes
+from lrda.numerics.lrda.residual import residual_norms
+from lrda.numerics.lrda.shift import column_shift
+from lrda.numerics.lrda.views import View, column_moments, fit_view, zscore_factors
 from lrda.numerics.neighbours import agreement, nearest_others
-from lrda.numerics.problem import Settings
-from lrda.numerics.projection import Standardised, principal_axes
-from lrda.numerics.residual import residual_norms
-from lrda.numerics.shift import column_shift
-from lrda.numerics.views import View, column_moments, fit_view, zscore_factors
 
-WHITENING_GAIN = 0.02
-BORROWED_ROWS = 20
+_WHITENING_MUST_GAIN = 0.02
+_BORROWED_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def embed(
     rows, y = centred[0][:2000], sources[0].y
     half_whitening = (variances + 1e-4 * variances[0]) ** -0.25
     whitened = view.spherical and (
-        _purity(rows * half_whitening, y) > _purity(rows, y) + WHITENING_GAIN
+        _purity(rows * half_whitening, y) > _purity(rows, y) + _WHITENING_MUST_GAIN
     )
     scales = half_whitening if whitened else np.ones_like(variances)
     scales /= np.sqrt(squared_norms(rows * scales).mean()) + TINY
@@ -122,7 +122,7 @@ def _standardised(features: list[Array], zscored: bool) -> list[Standardised]:
     pooled = np.average(variances, axis=0, weights=np.float32(sizes))
     factors = [
         # A small domain borrows its variances from the others.
-        zscore_factors((size * variance + BORROWED_ROWS * pooled) / (size + BORROWED_ROWS))
+        zscore_factors((size * variance + _BORROWED_ROWS * pooled) / (size + _BORROWED_ROWS))
         if zscored
         else np.ones_like(pooled)
         for size, variance in zip(sizes, variances, strict=True)

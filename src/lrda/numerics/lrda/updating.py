@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lrda.numerics.adapter import MAX_ANCHORS, Adapter, SourceFrame
 from lrda.numerics.arrays import Array, beside, dense, normalised, one_hot
-from lrda.numerics.drift import Drift, fit_drift
-from lrda.numerics.linear import fused
+from lrda.numerics.lrda.adapter import MAX_ANCHORS, Adapter, SourceFrame
+from lrda.numerics.lrda.drift import Drift, fit_drift
+from lrda.numerics.lrda.kernel import graph_space
+from lrda.numerics.lrda.linear import fused
+from lrda.numerics.lrda.offsets import completeness, offset_given
+from lrda.numerics.lrda.problem import Settings
+from lrda.numerics.lrda.rotation import fit_rotation, rotated, rows_in_shares
+from lrda.numerics.lrda.teacher import discriminant
 from lrda.numerics.moments import Moments, moments_of
-from lrda.numerics.offsets import completeness, offset_given
-from lrda.numerics.problem import Settings
-from lrda.numerics.rotation import fit_rotation, rotated, rows_in_shares
-from lrda.numerics.subspace import graph_space
-from lrda.numerics.teacher import discriminant
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ import numpy as np
 
 from lrda.numerics.arrays import TINY, Array, dense
 
-POWER_STEPS = 1
 _NEGLIGIBLE = 1e-6
 
 
@@ -46,10 +45,7 @@ def principal_axes(
         # Rows already lean to the leading axes, so they start better than random directions.
         start = [domain.head(-(-n_components * domain.X.shape[0] // n_rows)) for domain in domains]
         span = _orthonormal(np.concatenate(start).T)
-        for _ in range(POWER_STEPS):
-            span = _orthonormal(
-                sum(domain.transposed_times(domain.times(span)) for domain in domains)
-            )
+        span = _orthonormal(sum(domain.transposed_times(domain.times(span)) for domain in domains))
     scores = [domain.times(span) for domain in domains]
     variances, axes = np.linalg.eigh(sum(rows.T @ rows for rows in scores) / n_rows)
     rank = np.count_nonzero(variances > _NEGLIGIBLE * variances.max())

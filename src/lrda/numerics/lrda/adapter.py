@@ -14,15 +14,15 @@ from lrda.numerics.arrays import (
     to_host,
     unit_rows,
 )
-from lrda.numerics.embedding import Embedding
+from lrda.numerics.lrda.embedding import Embedding
+from lrda.numerics.lrda.kernel import KernelPath, graph_space
+from lrda.numerics.lrda.novelty import Novelty, confirmed
+from lrda.numerics.lrda.residual import Residual
+from lrda.numerics.lrda.rotation import rotated
+from lrda.numerics.lrda.teacher import LinearPath, Teacher
+from lrda.numerics.lrda.trust import Context, Evidence
 from lrda.numerics.moments import Moments
 from lrda.numerics.neighbours import nearest
-from lrda.numerics.novelty import Novelty, confirmed
-from lrda.numerics.residual import Residual
-from lrda.numerics.rotation import rotated
-from lrda.numerics.subspace import KernelPath, graph_space
-from lrda.numerics.teacher import LinearPath, Teacher
-from lrda.numerics.trust import Context, Evidence
 
 MAX_ANCHORS = 4096
 

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from lrda.numerics.arrays import TINY, Array, one_hot, ramp, softmax
+from lrda.numerics.lrda.views import fit_view
 from lrda.numerics.neighbours import nearest, nearest_others
 from lrda.numerics.sampling import sample_keeping_classes
-from lrda.numerics.views import fit_view
 
 _MAX_ROWS = 2000
 _N_STEPS = 12
 _TRIM = 0.02
-SUPPORT = (0.05, 0.2)
-SHRINK = 0.1
-SMALL = 0.3
+_NOTICEABLE = (0.05, 0.2)
+"""The fall in misfit at which a correction starts, and at which it is applied in full."""
+_MAX_JUDGED_COLUMNS = 256
+_SHRINKAGE = 0.1
+_PREFER_SMALL = 0.3
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,9 @@ def fit_drift(source: np.ndarray, y: np.ndarray, target: np.ndarray, view_name: 
     sizes = [
         np.log(np.mean(offset**2 + 4 * np.log(gain) ** 2) + 0.01) for gain, offset in candidates
     ]
-    best = int(costs[1] - costs[0] < SMALL * np.clip(sizes[0] - sizes[1], -1, 1))
+    best = int(costs[1] - costs[0] < _PREFER_SMALL * np.clip(sizes[0] - sizes[1], -1, 1))
     gain, offset = candidates[best]
-    strength = ramp(misfits[0] - max(misfits[1 + best], classes.own_misfit), *SUPPORT)
+    strength = ramp(misfits[0] - max(misfits[1 + best], classes.own_misfit), *_NOTICEABLE)
     gain, offset = gain**strength, offset * strength
     return Drift(gain.astype(dtype), (view.centre * (1 - gain) + scale * offset).astype(dtype))
 
@@ -72,10 +74,11 @@ class _Classes:
         averaging = (members / counts).T
         trimmed = _trimmed(rows)
         self.means, self.squares = averaging @ trimmed, averaging @ trimmed**2
+        self.judged = np.argsort(-self.shares @ self.means**2, kind="stable")[:_MAX_JUDGED_COLUMNS]
         centres = averaging @ self._damp(rows)
         within = self._damp(rows) - centres[y]
         covariance = within.T @ within / len(y)
-        ridge = (SHRINK + rows.shape[1] / len(y)) * covariance.diagonal().mean() + 1e-6
+        ridge = (_SHRINKAGE + len(covariance) / len(y)) * covariance.diagonal().mean() + 1e-6
         covariance[np.diag_indices_from(covariance)] += ridge
         self.whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T
         self.centres = centres @ self.whitening
@@ -91,6 +94,7 @@ class _Classes:
         return self._log_gap(nearest(self._whitened(rows[:500]), self.rows, 3).squared_distance)
 
     def _damp(self, rows: np.ndarray) -> np.ndarray:
+        rows = rows[:, self.judged]
         return 2 * np.arcsinh(rows / 2) if self.damped else rows
 
     def _whitened(self, rows: np.ndarray) -> np.ndarray:
