@@ -6,9 +6,11 @@ Prints the scores, and the constants for `lrda/numerics/lrda/trust.py`.
 """
 
 from collections import defaultdict
+from itertools import product
 from unittest import mock
 
 import numpy as np
+from scale import dense_domains
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from tables import table_tasks
@@ -42,6 +44,16 @@ def gather(folder):
             first, second = np.array_split(np.random.default_rng(0).permutation(len(y)), 2)
             variants[name].append(observe(Task(X[first], y[first], X[second], y[second])))
     scored["tables"] = [observe(Task(*arrays)) for _, _, arrays in table_tasks(0)]
+    # Wide Gaussian classes are easy for a linear classifier, yet their neighbourhoods are impure.
+    for columns, classes in product((30, 150, 600), (2, 8, 40)):
+        (X, y), (X_target, truth) = dense_domains(1200, columns, classes, np.random.default_rng(0))
+        for noise in np.random.default_rng(1).normal(size=(2, 2, *X.shape)) * [
+            [[[0.0]]],
+            [[[1.7]]],
+        ]:
+            scored["Gaussian classes"].append(
+                observe(Task(X + noise[0], y, X_target + noise[1], truth))
+            )
     return scored, variants
 
 

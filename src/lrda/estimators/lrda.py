@@ -80,6 +80,9 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
     True
     """
 
+    adapters_: dict[int, Adapter]
+    anchor_rows_: dict[int, np.ndarray]
+
     def __init__(
         self,
         *,
@@ -168,7 +171,8 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
         check_number("The number of rows to suggest", n_rows, 1, integer=True)
         if not len(self.transduction_):
             raise InputError("There are no rows to suggest: the model was fitted without a target.")
-        turns, doubt = [], 1 - self.transduction_confidence_
+        turns: list[tuple[int, int]] = []
+        doubt = 1 - self.transduction_confidence_
         for domain, numbers in self.anchor_rows_.items():
             rows = self.adapters_[domain].anchors.rows[: len(numbers)]
             chosen = most_informative(rows, doubt[numbers], doubt[numbers] > 0, n_rows)
@@ -267,7 +271,7 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
         self.shift_after_ = float(np.mean([fit.shift_after for fit in fits]))
 
     def _keep(self, result: Transduction) -> None:
-        vars(self).pop("transduction_proba_", None)
+        self.__dict__.pop("transduction_proba_", None)
         if result.proba is not None:
             self.transduction_proba_ = result.proba
         self.transduction_confidence_ = result.confidence

@@ -29,7 +29,7 @@ def resolve_settings(given: dict[str, Any], classes: np.ndarray) -> Settings:
             f"{given['unknown_label']!r} is a class already. Choose another unknown_label."
         )
     check_device(given["device"])
-    automatic = {
+    automatic: dict[str, Any] = {
         "view": None,
         "kernel_weight": None,
         "n_components": min(max(256, 2 * len(classes)), 2000),

@@ -21,7 +21,7 @@ def check_number(
     if auto and isinstance(value, str) and value == "auto":
         return
     if isinstance(value, Integral if integer else Real) and not isinstance(value, bool):
-        number = float(value)  # type: ignore[arg-type]
+        number = float(value)
         if math.isfinite(number) and low <= number <= high and not (above and number == low):
             return
     kind = "an integer" if integer else "a number"

@@ -48,7 +48,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     kind = method_class(tree["method"])
     try:
         model = kind(**_decode(tree["parameters"], tensors))
-        vars(model).update(_decode(tree["fitted"], tensors))
+        model.__dict__.update(_decode(tree["fitted"], tensors))
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} holds a model that this lrda cannot read: {error}") from None
     return model

@@ -31,7 +31,7 @@ from lrda.numerics.lrda.survey import (
     target_neighbours,
     target_shares,
 )
-from lrda.numerics.lrda.trust import Context, Evidence
+from lrda.numerics.lrda.trust import Evidence, context_of
 from lrda.numerics.lrda.views import choose_view
 from lrda.numerics.moments import moments_of
 
@@ -75,7 +75,10 @@ def adapt(sources: list[Rows], target: Rows, n_classes: int, settings: Settings)
     novelty, familiarity = fit_novelty(
         problem, linear.teacher.moments.means, linear.offset, neighbours
     )
-    agreement = float(np.mean(linear.source_proba.argmax(axis=1) == final.argmax(axis=1)))
+    heard = (
+        labels[neighbours[:, : settings.n_neighbors]].mean(axis=1) if neighbours.size else labels
+    )
+    evidence = Evidence(final, heard, linear.source_proba, familiarity)
 
     frames: list[SourceFrame | None] = [None] * len(sources)
     for i, source, rotation, weight in zip(used, space.sources, rotations, weights, strict=True):
@@ -102,14 +105,9 @@ def adapt(sources: list[Rows], target: Rows, n_classes: int, settings: Settings)
             raw=dense(target.X[:_RAW_ANCHORS]) if space.target.embedding.view.per_column else None,
         ),
         novelty=novelty,
-        context=Context(
-            max(linear.teacher.accuracy, clusters.accuracy), agreement, shift, clusters.purity
-        ),
+        purity=clusters.purity,
+        context=context_of(aligned, evidence, max(linear.teacher.accuracy, clusters.accuracy)),
     )
-    heard = (
-        labels[neighbours[:, : settings.n_neighbors]].mean(axis=1) if neighbours.size else labels
-    )
-    evidence = Evidence(final, heard, linear.source_proba, familiarity)
     before, after = _shifts(adapter, sources[used[0]], frames[used[0]], target, kernel)
     return Adaptation(
         adapter,

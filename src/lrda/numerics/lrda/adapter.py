@@ -89,6 +89,7 @@ class Adapter:
     residual: Residual | None
     anchors: Anchors
     novelty: Novelty
+    purity: float
     context: Context
 
     def stages(self, X: Array, source: SourceFrame | None = None) -> Stages:

@@ -119,7 +119,7 @@ def _gap_factors(source: Standardised, target: Standardised) -> np.ndarray:
 def _standardised(features: list[Array], zscored: bool) -> list[Standardised]:
     means, variances = zip(*map(column_moments, features), strict=True)
     sizes = [X.shape[0] for X in features]
-    pooled = np.average(variances, axis=0, weights=np.float32(sizes))
+    pooled = np.average(variances, axis=0, weights=np.array(sizes, np.float32))
     factors = [
         # A small domain borrows its variances from the others.
         zscore_factors((size * variance + _BORROWED_ROWS * pooled) / (size + _BORROWED_ROWS))

@@ -42,7 +42,7 @@ def share_trust(rows: np.ndarray, reference: Moments, path: LinearPath) -> np.nd
     spokes = reference.means[reference.counts > 0] - centre
     whitened, gap = path.mapped(spokes), path.mapped(rows.mean(axis=0) - centre)
     left, lengths, span = np.linalg.svd(whitened, full_matrices=False)
-    rank = max(1, min(len(spokes) - 1, np.count_nonzero(lengths > 1e-3 * lengths[0])))
+    rank = max(1, min(len(spokes) - 1, int(np.sum(lengths > 1e-3 * lengths[0]))))
     inside = float(np.sum((span[:rank] @ gap) ** 2))
     drift = (
         (float(gap @ gap) - inside) / (len(gap) - rank) * rank if len(gap) > rank else inside / 2

@@ -15,7 +15,7 @@ def most_informative(
     """
     graph = neighbour_graph(nearest_others(rows, min(8, len(rows) - 1)).index)
     doubt, eligible, chosen = doubt.astype(np.float32), eligible.copy(), []
-    for _ in range(min(n_rows, np.count_nonzero(eligible))):
+    for _ in range(min(n_rows, int(eligible.sum()))):
         gain = graph @ (graph @ doubt + doubt) + doubt
         best = int(np.argmax(np.where(eligible, gain, -1)))
         chosen.append(best)

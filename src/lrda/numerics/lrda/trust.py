@@ -9,7 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-WEIGHTS = np.array([0.3, 0.3, 1.0, 0.3, 0.5, 0, 0, 0, 0, -1.0])
+from lrda.numerics.lrda.problem import Problem
+from lrda.numerics.neighbours import nearest
+
+WEIGHTS = np.array([0.3, 2, 0.6, -1, 0, 0])
 RANGE_IN_LOGITS = 0.5
 """Half the width of the range that holds the true accuracy in 80% of tasks."""
 
@@ -19,10 +22,10 @@ class Context:
     """What the fit as a whole says about how hard the task is."""
 
     source_accuracy: float
-    agreement: float
-    """The share of target rows to which the source alone gives the final label."""
-    shift: float
-    purity: float
+    source_belief: float
+    """The mean probability that the source's own classifier gives the final labels."""
+    support: float
+    """The share of a target row's aligned source neighbours that have its label."""
 
 
 @dataclass(frozen=True)
@@ -37,19 +40,23 @@ class Evidence:
     familiarity: np.ndarray
 
 
+def context_of(aligned: Problem, evidence: Evidence, source_accuracy: float) -> Context:
+    labels = evidence.labels[:1000].argmax(axis=1)
+    around = aligned.y[nearest(aligned.target[:1000], aligned.source, 5).index]
+    # A small class cannot fill all five places.
+    places = np.clip(np.bincount(aligned.y, minlength=aligned.n_classes), 1, around.shape[1])
+    support = np.mean((around == labels[:, None]).sum(axis=1) / places[labels])
+    belief = evidence.source_proba[np.arange(len(labels)), labels].mean()
+    return Context(source_accuracy, float(belief), float(support))
+
+
 def signs(evidence: Evidence, context: Context) -> np.ndarray:
     """One row of inputs of the logistic model for each target row."""
     best = np.arange(len(evidence.labels)), evidence.labels.argmax(axis=1)
-    of_task = [
-        _log_odds(context.source_accuracy),
-        _log_odds(context.agreement),
-        context.shift,
-        context.purity,
-        context.shift * context.purity,
-        1 / evidence.labels.shape[1],
-        1,
-    ]
-    of_rows = [_log_odds(evidence.source_proba[best]), evidence.labels[best], evidence.heard[best]]
+    of_task = np.array(
+        [_log_odds(context.support), context.source_belief, context.source_accuracy, 1]
+    )
+    of_rows = [_log_odds(evidence.source_proba[best]), evidence.heard[best]]
     return np.column_stack([*of_rows, np.tile(of_task, (len(best[0]), 1))])
 
 

@@ -125,9 +125,7 @@ def _follow_directions(adapter: Adapter, X: Array, settings: Settings) -> Adapte
         anchors = adapter.anchors.rows[
             rows_in_shares(adapter.anchors.labels.argmax(axis=1), shares), : len(centre)
         ]
-        rotation = fit_rotation(
-            anchors, rows - offset - centre, adapter.context.purity, spherical=True
-        ).T
+        rotation = fit_rotation(anchors, rows - offset - centre, adapter.purity, spherical=True).T
     origin = rotated((embedding.origin + offset + centre)[None], rotation)[0] - centre
     return replace(
         adapter, embedding=replace(embedding, axes=rotated(embedding.axes, rotation), origin=origin)
