@@ -102,3 +102,13 @@ def test_end_to_end(lrda, rows, backbone, folders):
     lrda("predict m.lrda photos -o again.csv")
     assert [bool(row["label"]) for row in rows()] == [True, False, *[True] * 5]
     assert [row["label"] for row in rows("again.csv")] == [row["label"] for row in rows()]
+
+
+def test_a_cluster_extracts_the_images(lrda, backbone, folders, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr("lrda.vision.extraction.in_threads", None)
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=1, **options) as cluster:
+        remote = f"--scheduler {cluster.scheduler_address}"
+        summary = lrda(f"adapt catalogue photos --backbone {backbone} {remote} --json")
+    assert summary["accuracy"] == 1

@@ -33,6 +33,8 @@ def adapt(
     settings: options.Settings = None,
     backbone: options.Backbone = None,
     device: options.Device = None,
+    memory: options.Memory = None,
+    scheduler: options.Scheduler = None,
     end_to_end: Annotated[
         bool, typer.Option("--end-to-end", help="Let a deep method train the backbone too.")
     ] = False,
@@ -53,7 +55,7 @@ def adapt(
             parameters["checkpoint"] = checkpoint
         labels = (source_labels, target_labels, use_target_labels)
         reading = workflow.Reading(
-            label, id_column, ignore or (), backbone, device, *labels, end_to_end
+            label, id_column, ignore or (), backbone, device, *labels, end_to_end, memory, scheduler
         )
         result = workflow.adapt(
             [source, *(more_sources or ())],

@@ -5,7 +5,17 @@ from typing import Annotated
 
 import typer
 
-COMMANDS = ("demo", "adapt", "predict", "suggest", "extract", "compare", "bench", "finetune")
+COMMANDS = (
+    "demo",
+    "adapt",
+    "predict",
+    "update",
+    "suggest",
+    "extract",
+    "compare",
+    "bench",
+    "finetune",
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 

@@ -16,6 +16,22 @@ Source = Annotated[
 Target = Annotated[
     Path, typer.Argument(metavar="TARGET", help="Data to label: a folder of images, or a table.")
 ]
+SavedModel = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from adapt --model.")]
+NewData = Annotated[
+    Path, typer.Argument(metavar="INPUT", help="A table, a folder of images, or one image.")
+]
+TargetNumber = Annotated[
+    int | None,
+    typer.Option(
+        "--target-number", metavar="N", help="Which of the model's targets INPUT is from: 1, 2, ..."
+    ),
+]
+MovedBackbone = Annotated[
+    str | None,
+    typer.Option(
+        "--backbone", metavar="NAME", help="The backbone, if it has moved or the model names none."
+    ),
+]
 MoreSources = Annotated[
     list[Path] | None, typer.Option("--source", help="A further source. Repeat for more.")
 ]
@@ -88,6 +104,21 @@ Device = Annotated[
     str | None,
     typer.Option(
         "--device", metavar="DEVICE", help="cpu, cuda, cuda:1, mps, ...", show_default="the best"
+    ),
+]
+Memory = Annotated[
+    str | None,
+    typer.Option(
+        "--memory",
+        metavar="SIZE",
+        help="The memory budget, such as 500MB. Large inputs are read in blocks.",
+        show_default="2GiB",
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        "--scheduler", metavar="ADDRESS", help="A Dask scheduler whose workers read the data."
     ),
 ]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.")]

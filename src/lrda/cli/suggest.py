@@ -27,6 +27,8 @@ def suggest(
     settings: options.Settings = None,
     backbone: options.Backbone = None,
     device: options.Device = None,
+    memory: options.Memory = None,
+    scheduler: options.Scheduler = None,
     quiet: options.Quiet = False,
     as_json: options.Json = False,
 ) -> None:
@@ -41,7 +43,16 @@ def suggest(
             n,
             output,
             parameters=options.parse_settings(settings),
-            reading=workflow.Reading(label, id_column, ignore or (), backbone, device, *labels),
+            reading=workflow.Reading(
+                label,
+                id_column,
+                ignore or (),
+                backbone,
+                device,
+                *labels,
+                memory=memory,
+                scheduler=scheduler,
+            ),
         )
         console.result(
             {"ids": table["id"], "outputs": {"suggestions": output}},

@@ -3,6 +3,16 @@
 from lrda.files.dataset import Dataset, Layout, Roles
 from lrda.files.outputs import check_outputs
 from lrda.files.predictions import writing_table
-from lrda.files.reading import read_dataset
+from lrda.files.reading import open_dataset, read_dataset
+from lrda.files.stored import StoredRows
 
-__all__ = ["Dataset", "Layout", "Roles", "check_outputs", "read_dataset", "writing_table"]
+__all__ = [
+    "Dataset",
+    "Layout",
+    "Roles",
+    "StoredRows",
+    "check_outputs",
+    "open_dataset",
+    "read_dataset",
+    "writing_table",
+]

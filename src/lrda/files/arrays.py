@@ -1,4 +1,4 @@
-"""Files of named arrays (.npy, .npz, .mat): finding the features, labels and ids in them."""
+"""Files of named arrays (.npy, .npz, .mat, Zarr): finding the features, labels and ids in them."""
 
 import json
 import re
@@ -13,9 +13,10 @@ import numpy as np
 from scipy import sparse
 
 from lrda.errors import InputError
-from lrda.files.dataset import Dataset, Layout, Roles
+from lrda.files.dataset import TEXT, Dataset, Layout, Roles
 from lrda.files.labels import labels_as_text
 from lrda.files.names import ID_NAMES, first_match, listed, name_key
+from lrda.files.stored import StoredRows
 
 _FEATURES = ("x", "features", "feature", "fts", "feas", "fea", "data")
 _LABELS = ("y", "labels", "label", "gnd", "target", "targets")
@@ -73,7 +74,8 @@ def dataset_from_arrays(
         plain = [chosen, *usual] if chosen else list(usual)
         names = [before + word + after for word in plain] + ([] if only_own else plain)
         found = first_match(names, set(arrays) - {features})
-        return None if found is None else _plain(arrays, found, name)
+        array = None if found is None else _plain(arrays, found, name)
+        return array[:] if isinstance(array, StoredRows) else array
 
     if roles.label and side == "source" and len(arrays) > 1 and find(roles.label, ()) is None:
         raise InputError(f"{name} has no variable {roles.label!r}. It holds {listed([*arrays])}.")
@@ -84,7 +86,7 @@ def dataset_from_arrays(
     X = _samples_in_rows(_plain(arrays, features, name), name, n_rows, like)
     if ids is not None and len(ids) != X.shape[0]:
         raise InputError(f"{name} has {len(ids)} ids or paths for {X.shape[0]} rows.")
-    if ids is not None and ids.dtype.kind not in "iuU":
+    if ids is not None and ids.dtype.kind not in "iuUT":
         ids = labels_as_text(ids)
     names = find(None, ("feature_names",))
     return Dataset(
@@ -92,7 +94,7 @@ def dataset_from_arrays(
         X,
         None if y is None else labels_as_text(y),
         np.arange(X.shape[0]) if ids is None else ids,
-        None if names is None or names.shape != X.shape[1:] else names.astype(str).tolist(),
+        None if names is None or names.shape != X.shape[1:] else list(map(str, names.astype(TEXT))),
         backbone=_backbone(arrays.get("backbone")),
     )
 
@@ -158,6 +160,8 @@ def _samples_in_rows(X: Any, name: str, n_rows: int | None, like: Layout | None)
         # Only MATLAB has the habit. Elsewhere a fitting length is more likely a coincidence.
         may_turn = ".mat" in name.lower() or X.shape[1] == 1
         in_columns = may_turn and like is not None and X.shape[0] == like.width != X.shape[1]
+    if in_columns and isinstance(X, StoredRows):
+        raise InputError(f"{name} has its samples in columns. Save one sample a row.")
     X = X.T if in_columns else X
     return sparse.csr_array(X) if sparse.issparse(X) else X
 

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -31,8 +32,18 @@ _MOST_NOTES_ON_IMAGES = 15
 _SHORTEST_COUNTER = 10
 
 
-def dataset_from_table(table: Table, folder: Path, roles: Roles, like: Layout | None) -> Dataset:
-    """The rows of `table`. Image paths in it are relative to `folder`."""
+class Chosen(NamedTuple):
+    """The columns in each role, as the table spells them."""
+
+    label: str | None
+    id: str | None
+    features: list[str]
+
+
+def choose_columns(
+    table: Table, folder: Path, roles: Roles, like: Layout | None
+) -> tuple[Dataset, Chosen]:
+    """The rows of `table`, and the columns they came from. Image paths are relative to `folder`."""
     columns = table.cells.columns
     match = matcher(columns)
     if like is None and (absent := [name for name in roles.ignore if not match(name)]):
@@ -48,13 +59,13 @@ def dataset_from_table(table: Table, folder: Path, roles: Roles, like: Layout | 
     id_column = id_column or paths
     others = [name for name in columns if name not in (label, id_column)]
     if names is not None:
-        numbers = _named_features(table, others, names)
+        numbers = named_features(table, others, names)
     else:
         numbers = _likely_features(table, others)
     if paths and _is_list_of_images(table, paths, folder, len(numbers), like):
         if numbers:
             _warn_left_out(table, list(numbers), f"the images in {paths!r} are used instead")
-        return _images(table, paths, folder, y)
+        return _images(table, paths, folder, y), Chosen(label, paths, [])
     if not numbers:
         raise InputError(
             f"{table.name} has neither a column of numbers nor one of image paths. "
@@ -66,7 +77,8 @@ def dataset_from_table(table: Table, folder: Path, roles: Roles, like: Layout | 
         _warn_left_out(table, unused, reason)
     ids = np.arange(len(X)) if id_column is None else np.array(table.texts(id_column), dtype=object)
     named = table.has_header and X.shape[1] == len(numbers)
-    return Dataset(table.name, X, y, ids, list(names or numbers) if named else None)
+    dataset = Dataset(table.name, X, y, ids, list(names or numbers) if named else None)
+    return dataset, Chosen(label, id_column, list(numbers))
 
 
 def labels_in(table: Table, column: str) -> np.ndarray | None:
@@ -110,7 +122,7 @@ def _label_column(table: Table, roles: Roles, like: Layout | None, paths: str | 
     return columns[-1] if roles.label == "last" else first_match([roles.label or ""], columns)
 
 
-def _named_features(table: Table, columns: list[str], names: Sequence[str]) -> Numbers:
+def named_features(table: Table, columns: list[str], names: Sequence[str]) -> Numbers:
     """The source's features, in its order."""
     match = matcher(columns)
     found = {name: match(name) for name in names}

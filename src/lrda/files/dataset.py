@@ -7,6 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from lrda.files.stored import Selected, StoredRows
+
+TEXT = np.dtypes.StringDType(na_object=None)
+"""For many ids, which take a quarter of the memory of Python's strings."""
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -35,7 +40,7 @@ class Dataset:
     name: str
     """The input as the user gave it."""
     X: Any
-    """An array or CSR matrix. None for images that no backbone has seen yet."""
+    """An array, CSR matrix or `StoredRows`. None for images that no backbone has seen yet."""
     y: np.ndarray | None
     """Labels as text, None for a row without one. None if no row has one."""
     ids: np.ndarray
@@ -60,7 +65,9 @@ class Dataset:
     @property
     def readable(self) -> np.ndarray:
         """Which rows have features."""
-        return ~np.isin(np.arange(len(self)), list(self.unreadable))
+        readable = np.ones(len(self), dtype=bool)
+        readable[list(self.unreadable)] = False
+        return readable
 
     @property
     def unreadable_images(self) -> dict[str, str]:
@@ -73,9 +80,13 @@ class Dataset:
         if keep.all():
             return self
         rows = np.flatnonzero(keep)
+        if isinstance(self.X, StoredRows):
+            X = Selected(self.X, rows)
+        else:
+            X = None if self.X is None else self.X[rows]
         return replace(
             self,
-            X=None if self.X is None else self.X[rows],
+            X=X,
             y=None if self.y is None else self.y[rows],
             ids=self.ids[rows],
             images=None if self.images is None else [self.images[row] for row in rows.tolist()],

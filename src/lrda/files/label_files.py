@@ -1,7 +1,7 @@
 """Labels kept apart from their rows: a filled-in list of ids, or one label for each row."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from lrda.errors import InputError
 from lrda.files.arrays import label_vector, read_numpy
 from lrda.files.dataset import Dataset, Roles
-from lrda.files.labels import labels_as_text, spelling_key
+from lrda.files.labels import in_pieces, labels_as_text, spelling_key
 from lrda.files.names import ID_NAMES, LABEL, first_match, listed, matcher
 from lrda.files.places import Place, split_place
 from lrda.files.reading import read_table
@@ -67,10 +67,10 @@ def labels_for(datasets: Sequence[Dataset], file: LabelFile) -> np.ndarray:
                 f"{file.name} has {len(file.labels)} labels for {n_rows} rows, and no id column."
             )
         return np.array(file.labels, dtype=object)
-    rows = defaultdict(list)
-    everywhere = ((dataset.name, str(id)) for dataset in datasets for id in dataset.ids.tolist())
-    for row, (name, id) in enumerate(everywhere):
-        rows[id].append((name, row))
+    wanted = {id or "" for id, label in zip(file.ids, file.labels, strict=True) if label}
+    rows = _rows_by_id(datasets, wanted, str)
+    if len(rows) < len(wanted):
+        rows = _rows_by_id(datasets, wanted, spelling_key)
     match = matcher(rows, spelling_key)
     labels = np.full(n_rows, None, dtype=object)
     targets = file.targets or [None] * len(file.ids)
@@ -91,6 +91,20 @@ def labels_for(datasets: Sequence[Dataset], file: LabelFile) -> np.ndarray:
             raise InputError(f"{file.name} gives the id {given_id!r} two different labels.")
         labels[found[0]] = label
     return labels
+
+
+def _rows_by_id(
+    datasets: Sequence[Dataset], wanted: set[str], key: Callable[[str], Hashable]
+) -> dict[str, list[tuple[str, int]]]:
+    """The dataset and pooled row number of each id that is like a wanted one."""
+    keys, rows, first = set(map(key, wanted)), defaultdict(list), 0
+    for dataset in datasets:
+        for piece, ids in in_pieces(dataset.ids):
+            for row, id in enumerate(map(str, ids), first + piece.start):
+                if key(id) in keys:
+                    rows[id].append((dataset.name, row))
+        first += len(dataset)
+    return rows
 
 
 def _filled(labels: np.ndarray | None, n_rows: int) -> list[str | None]:

@@ -1,22 +1,41 @@
 """Labels as text, and one file's spelling of them matched to another's."""
 
+import sys
 import unicodedata
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from decimal import Decimal, InvalidOperation
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from lrda.files.names import MISSING_MARKS, matcher
 
+_ROWS_AT_ONCE = 65_536
+
+
+def in_pieces(values: np.ndarray | Sequence[Any]) -> Iterator[tuple[slice, Sequence[Any]]]:
+    """Rows and their plain values, a few at a time: Python objects for all would be large."""
+    for start in range(0, len(values), _ROWS_AT_ONCE):
+        piece = values[rows := slice(start, start + _ROWS_AT_ONCE)]
+        yield rows, piece.tolist() if isinstance(piece, np.ndarray) else piece
+
 
 def labels_as_text(values: Iterable[Any]) -> np.ndarray | None:
     """Text as typed, 3.0 as "3", and None for an empty label. None if all are empty."""
-    values = values.tolist() if isinstance(values, np.ndarray) else list(values)
-    texts = {value: _label_text(value) for value in set(values)}
-    if not any(texts.values()):
-        return None
-    return np.array([texts[value] for value in values], dtype=object)
+    return _mapped(values if isinstance(values, np.ndarray) else list(values), _label_text)
+
+
+def _mapped(
+    values: np.ndarray | list[Any], text_of: Callable[[Any], str | None]
+) -> np.ndarray | None:
+    """Rows of one class share one string, so that a row takes eight bytes."""
+    labels, is_empty = np.empty(len(values), dtype=object), True
+    for rows, piece in in_pieces(values):
+        texts = {value: (text := text_of(value)) and sys.intern(text) for value in set(piece)}
+        is_empty = is_empty and not any(texts.values())
+        labels[rows] = np.fromiter(map(texts.__getitem__, piece), object, len(piece))
+    return None if is_empty else labels
 
 
 def is_labelled(labels: np.ndarray) -> np.ndarray:
@@ -37,11 +56,12 @@ def spelling_key(text: str) -> Hashable:
 def spelled_like(labels: np.ndarray, classes: Iterable[str]) -> np.ndarray | None:
     """`labels` in the spelling of `classes`. "NA" and its like are empty, unless a class."""
     match = matcher(classes, spelling_key)
-    spelled = {
-        label: match(label) or (None if label.lower() in MISSING_MARKS else label)
-        for label in set(labels) - {None}
-    }
-    return labels_as_text(map(spelled.get, labels))
+
+    @cache
+    def spelled(label: str | None) -> str | None:
+        return label and (match(label) or (None if label.lower() in MISSING_MARKS else label))
+
+    return _mapped(labels, spelled)
 
 
 def _label_text(value: Any) -> str | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lrda.errors import InputError
 from lrda.files.names import IMAGE_PATH
+from lrda.files.parquet_folders import SUFFIXES, find_parts
 from lrda.files.places import Place, split_place
 
 # No reader takes such a file from a folder, so one found there is an earlier result.
@@ -26,6 +27,9 @@ def check_outputs(outputs: Iterable[Place | None], inputs: Iterable[Place | None
             raise InputError(f"The output {output} is a folder or a device. Give a file name.")
         if _is_input(real, read):
             raise InputError(f"The output {output} would overwrite an input. Choose another name.")
+        for table in read if real.suffix.lower() in SUFFIXES else ():
+            if real.is_relative_to(table.resolve()) and find_parts(table):
+                raise InputError(f"The output {output} would become a part of the input {table}.")
         folder = next(parent for parent in real.parents if parent.exists())
         if not folder.is_dir():
             raise InputError(f"The output {output} cannot be written: {folder} is not a folder.")

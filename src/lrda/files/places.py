@@ -10,6 +10,6 @@ def split_place(place: Place) -> tuple[Path, str | None]:
     """The file or folder, and the sheet or variable after a colon, if there is one."""
     path = Path(place)
     file, _, part = os.fspath(place).rpartition(":")
-    if not path.exists() and Path(file).is_file():
+    if not path.exists() and file and Path(file).exists():
         return Path(file), part
     return path, None

@@ -2,9 +2,8 @@
 
 import csv
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ Block = Mapping[str, np.ndarray]
 """Columns of equal length, by name. None and NaN are empty cells."""
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": ",", "": ","}
+_ROWS_AT_ONCE = 65_536
 
 
 def check_table_name(path: Place) -> None:
@@ -39,7 +39,13 @@ def writing_table(path: Place) -> Iterator[Callable[[Block], None]]:
         replacing(path) as temporary,
         _delimited(temporary, separator) if separator else _parquet(temporary) as write,
     ):
-        yield write
+
+        def write_in_pieces(block: Block) -> None:
+            for start in range(0, max(*map(len, block.values()), 1), _ROWS_AT_ONCE):
+                rows = slice(start, start + _ROWS_AT_ONCE)
+                write({name: column[rows] for name, column in block.items()})
+
+        yield write_in_pieces
 
 
 @contextmanager
@@ -60,25 +66,30 @@ def _cells(column: np.ndarray) -> list[Any]:
         return [f"{value:.4f}" if value == value else "" for value in column.tolist()]
     if column.dtype.kind in "iu":
         return column.tolist()
-    return [cell and as_text(cell) for cell in column.tolist()]
+    cells = column.tolist()
+    texts = {cell: cell and as_text(cell) for cell in set(cells)}
+    return list(map(texts.__getitem__, cells))
 
 
 @contextmanager
 def _parquet(path: Path) -> Iterator[Callable[[Block], None]]:
-    import polars as pl
+    import pyarrow as pa
+    from pyarrow import parquet
 
-    parts: list[Path] = []
-    with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+    writer = None
+    with ExitStack() as stack:
 
         def write(block: Block) -> None:
-            columns = [
-                pl.Series(name, column, nan_to_null=True)
-                if column.dtype.kind in "iuf"
-                else pl.Series(name, column.tolist(), dtype=pl.String)
-                for name, column in block.items()
-            ]
-            parts.append(Path(folder, f"{len(parts)}.parquet"))
-            pl.DataFrame(columns).write_parquet(parts[-1])
+            nonlocal writer
+            table = pa.table(
+                {
+                    name: pa.array(column, from_pandas=True)
+                    if column.dtype.kind in "iuf"
+                    else pa.array(column.tolist(), pa.string())
+                    for name, column in block.items()
+                }
+            )
+            writer = writer or stack.enter_context(parquet.ParquetWriter(path, table.schema))
+            writer.write_table(table)
 
         yield write
-        pl.scan_parquet(parts, glob=False).sink_parquet(path)

@@ -3,27 +3,30 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from lrda.errors import InputError
-from lrda.estimators.columns import require_finite
-from lrda.files import svmlight
+from lrda.files import parquet_folders, svmlight
 from lrda.files.arrays import dataset_from_arrays, read_numpy
 from lrda.files.dataset import Dataset, Layout, Roles
 from lrda.files.matlab import read_mat
 from lrda.files.names import ID_NAMES, LABEL, listed, matcher
 from lrda.files.places import Place, split_place
+from lrda.files.stored import Floats, StoredRows
+from lrda.files.stored_arrays import is_zarr, open_npy, open_zarr
 
 if TYPE_CHECKING:
     from lrda.files.table import Table
 
 _ARRAYS = {".npy": read_numpy, ".npz": read_numpy, ".mat": read_mat}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_PARQUET = (".parquet", ".pq")
+_PARQUET = parquet_folders.SUFFIXES
 _TEXT = (".txt", ".dat", ".data", ".list", "")
 _TABLES = (".csv", ".tsv", ".tab", *_TEXT, *_WORKBOOKS, *_PARQUET)
+_MOST_PARQUET_PACKING = 100
+"""A Parquet file this many times under a size is taken to stay under it when unpacked."""
 
 
 def read_dataset(
@@ -34,14 +37,15 @@ def read_dataset(
     ignore: Sequence[str] = (),
     side: Literal["source", "target"] = "source",
     like: Layout | None = None,
+    blocks_above: int | None = None,
 ) -> Dataset:
     """Read a table of features, or of image paths, in the format that its suffix names.
 
     Parameters
     ----------
     path : path
-        A CSV, TSV, Parquet, xlsx, .npy, .npz, .mat or svmlight file. A sheet or variable may
-        follow a colon, as in `book.xlsx:Sheet2`.
+        A CSV, TSV, Parquet, xlsx, .npy, .npz, .mat or svmlight file, a folder of Parquet files or
+        a Zarr store. A sheet or variable may follow a colon, as in `book.xlsx:Sheet2`.
     label, id : str, optional
         The columns or variables of the labels and the row names, if not the usual ones.
     ignore : sequence of str
@@ -50,6 +54,8 @@ def read_dataset(
         Which to take from a file that holds both, such as `X_src` and `X_tar`.
     like : Layout, optional
         The source's `layout`. The features are matched to it, by name where both have names.
+    blocks_above : int, optional
+        Leave features of more bytes than this on disk, if they are .npy, Parquet or Zarr.
 
     Examples
     --------
@@ -58,11 +64,19 @@ def read_dataset(
     """
     file, part = split_place(path)
     suffix, roles = file.suffix.lower(), Roles(label, id, ignore)
+    most_bytes = np.inf if blocks_above is None else blocks_above
+    if dataset := _open_stored(path, side, roles, like, most_bytes):
+        if dataset.images is not None:
+            return dataset
+        dataset = _checked(dataset, like)
+        return dataset if dataset.X.nbytes > most_bytes else replace(dataset, X=dataset.X[:])
     _require_file(file)
     if suffix in _ARRAYS:
         arrays = _ARRAYS[suffix](file)
         if suffix == ".npy" and _has_roles_in_columns(arrays["X"], label):
-            dataset = _from_table(_array_table(arrays["X"], str(file)), file, roles, like)
+            from lrda.files.table import table_from_array
+
+            dataset = _from_table(table_from_array(arrays["X"], str(file)), file, roles, like)
         else:
             dataset = dataset_from_arrays(arrays, str(path), part, side, roles, like)
     elif suffix in svmlight.SUFFIXES or (suffix in _TEXT and svmlight.looks_like_svmlight(file)):
@@ -75,8 +89,52 @@ def read_dataset(
     return dataset if dataset.images is not None else _checked(dataset, like)
 
 
+def open_dataset(path: Place, **options: Any) -> Dataset:
+    """Like `read_dataset`, but the features of .npy, Parquet and Zarr stay on disk.
+
+    `X` is then a `StoredRows`, which `LRDA` reads block by block. Labels and ids are in memory.
+
+    Examples
+    --------
+    >>> source = open_dataset("lab.parquet")  # doctest: +SKIP
+    >>> target = open_dataset("field.zarr", side="target", like=source.layout)  # doctest: +SKIP
+    >>> LRDA().fit(source.X, source.y, X_target=target.X)  # doctest: +SKIP
+    """
+    return read_dataset(path, **options, blocks_above=0)
+
+
+def is_table_folder(path: Path) -> bool:
+    """Whether `path` is a Zarr store or a folder of Parquet files."""
+    return is_zarr(path) or bool(parquet_folders.find_parts(path))
+
+
+def _open_stored(
+    place: Place, side: str, roles: Roles, like: Layout | None, most_bytes: float
+) -> Dataset | None:
+    """None for a file that is read whole: a small one, or one of another format."""
+    (file, part), name = split_place(place), str(place)
+    suffix, size = file.suffix.lower(), file.stat().st_size if file.is_file() else 0
+    if is_zarr(file):
+        return dataset_from_arrays(open_zarr(file), name, part, side, roles, like)
+    if suffix == ".npy" and size > most_bytes and (stored := open_npy(file)):
+        if not _has_roles_in_columns(stored, roles.label):
+            return dataset_from_arrays({"X": stored}, name, part, side, roles, like)
+        from lrda.files.stored_tables import NpyParts, dataset_from_parts
+
+        return dataset_from_parts(NpyParts(stored, name), name, file.parent, roles, like)
+    may_be_large = suffix in _PARQUET and size * _MOST_PARQUET_PACKING > most_bytes
+    if may_be_large or parquet_folders.find_parts(file):
+        from lrda.files.parquet_parts import ParquetParts
+        from lrda.files.stored_tables import dataset_from_parts
+
+        parts = ParquetParts(file)
+        if file.is_dir() or 8 * parts.starts[-1] * parts.values_a_row > most_bytes:
+            return dataset_from_parts(parts, name, file.parent, roles, like)
+    return None
+
+
 def read_table(place: Place, expected: Collection[str], side: str | None = None) -> "Table":
-    """A text file, sheet or Parquet file as named columns. Polars is imported only here."""
+    """A text file, sheet or Parquet file as named columns."""
     from lrda.files.delimited import read_delimited
     from lrda.files.table import read_parquet, table_from_grid
 
@@ -86,7 +144,7 @@ def read_table(place: Place, expected: Collection[str], side: str | None = None)
     if suffix not in _TABLES:
         raise InputError(
             f"{file} is in no format that lrda reads: a folder of images, or .csv, .tsv, "
-            ".parquet, .xlsx, .npy, .npz, .mat or .svmlight."
+            ".parquet, .xlsx, .npy, .npz, .mat, .svmlight or Zarr."
         )
     if suffix in _PARQUET:
         return read_parquet(file)
@@ -103,31 +161,22 @@ def _require_file(file: Path) -> None:
         raise InputError(f"{file} {'is not a file' if file.exists() else 'does not exist'}.")
 
 
-def _has_roles_in_columns(array: np.ndarray, label: str | None) -> bool:
+def _has_roles_in_columns(array: np.ndarray | StoredRows, label: str | None) -> bool:
     by_position = label is not None and (label == "last" or label.isdecimal())
     return array.dtype.names is not None or (by_position and array.ndim == 2)
 
 
-def _array_table(array: np.ndarray, name: str) -> "Table":
-    import polars as pl
-
-    from lrda.files.table import table_from_frame
-
-    if array.dtype.names:
-        return table_from_frame(pl.DataFrame({key: array[key] for key in array.dtype.names}), name)
-    columns = {str(position): column for position, column in enumerate(array.T, start=1)}
-    return table_from_frame(pl.DataFrame(columns), name, has_header=False)
-
-
 def _from_table(table: "Table", file: Path, roles: Roles, like: Layout | None) -> Dataset:
-    from lrda.files.columns import dataset_from_table
+    from lrda.files.columns import choose_columns
 
-    return dataset_from_table(table, file.parent, roles, like)
+    return choose_columns(table, file.parent, roles, like)[0]
 
 
 def _checked(dataset: Dataset, like: Layout | None) -> Dataset:
     """`dataset` as floats, with the columns of `like`."""
-    X, names = dataset.X, dataset.feature_names
+    from lrda.estimators.columns import require_finite  # It imports scikit-learn.
+
+    X, names, columns = dataset.X, dataset.feature_names, None
     if 0 in X.shape:
         raise InputError(f"{dataset.name} has no rows or no features.")
     if like and like.names and names and list(names) != list(like.names):
@@ -135,11 +184,16 @@ def _checked(dataset: Dataset, like: Layout | None) -> Dataset:
         found = list(map(matcher(names), like.names))
         if lacking := [name for name, match in zip(like.names, found, strict=True) if not match]:
             raise InputError(f"{dataset.name} lacks the source's feature {listed(lacking)}.")
-        X, names = X[:, [position[name] for name in found if name]], like.names
+        columns, names = [position[name] for name in found if name], like.names
+    if isinstance(X, StoredRows):
+        X = Floats(X, dataset.name, columns)
+    else:
+        X = X if columns is None else X[:, columns]
+        X = X.astype(np.result_type(X.dtype, np.float32), copy=False)
     if like and like.width not in (None, X.shape[1]):
         raise InputError(
             f"{dataset.name} has {X.shape[1]} features, but the source has {like.width}."
         )
-    X = X.astype(np.result_type(X.dtype, np.float32), copy=False)
-    require_finite(X, dataset.name)
+    if not isinstance(X, StoredRows):
+        require_finite(X, dataset.name)
     return replace(dataset, X=X, feature_names=names)

@@ -56,6 +56,14 @@ def table_from_frame(frame: pl.DataFrame, name: str, has_header: bool = True) ->
     return Table(name, frame, np.arange(1, frame.height + 1), has_header)
 
 
+def table_from_array(array: np.ndarray, name: str) -> Table:
+    """A structured array by its fields, or a matrix by its columns."""
+    if array.dtype.names:
+        return table_from_frame(pl.DataFrame({key: array[key] for key in array.dtype.names}), name)
+    columns = {str(position): column for position, column in enumerate(array.T, start=1)}
+    return table_from_frame(pl.DataFrame(columns), name, has_header=False)
+
+
 def table_from_grid(grid: pl.DataFrame, name: str, expected: Collection[str]) -> Table:
     """Drop titles, empty rows and a row of totals. `expected` names help to spot the header."""
     rows = _filled_rows(grid)

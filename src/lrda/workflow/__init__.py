@@ -7,6 +7,7 @@ from lrda.workflow.reading import Reading
 from lrda.workflow.scoring import accuracy
 from lrda.workflow.suggesting import suggest
 from lrda.workflow.summary import Summary
+from lrda.workflow.updating import update
 
 __all__ = [
     "Adaptation",
@@ -18,4 +19,5 @@ __all__ = [
     "predict",
     "read_domains",
     "suggest",
+    "update",
 ]

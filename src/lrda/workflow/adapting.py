@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from lrda.vision import DEFAULT_BACKBONE
 from lrda.workflow.inputs import Inputs, read_domains
 from lrda.workflow.reading import Reading
 from lrda.workflow.reporting import report_on
+from lrda.workflow.resources import in_memory, placing, reads_blocks, save_model, use_resources
 from lrda.workflow.rows import pooled_labels
 from lrda.workflow.scoring import source_only_accuracy
 from lrda.workflow.summary import Summary, as_texts, shares, summarise
@@ -57,7 +58,7 @@ def adapt(
     parameters : dict, optional
         The method's parameters, such as `{"detect_unknown": True}`.
     reading : Reading, optional
-        Columns, the backbone, and labels from other files.
+        Columns, the backbone, labels from other files, the memory budget and a cluster.
 
     Examples
     --------
@@ -72,12 +73,10 @@ def adapt(
     )
     if output is not None:
         check_table_name(output)
-    estimator = _make_estimator(method, parameters, reading)
-    inputs = read_domains(sources, targets, reading)
-    estimator.fit(**inputs.fit_arguments())
+    estimator, inputs = fit_on_files(sources, targets, method, parameters, reading)
     _remember_input(estimator, inputs, reading)
     labels = as_texts(estimator.transduction_)
-    confidence = estimator.transduction_proba_.max(axis=1)
+    confidence = estimator.transduction_confidence_
     predictions = inputs.rows.table(label=labels, confidence=confidence)
     if reading.end_to_end:
         from lrda.estimators.deep.hardware import is_first_process
@@ -89,7 +88,7 @@ def adapt(
         with writing_table(output) as write:
             write(predictions)
     if model is not None:
-        estimator.save(model)
+        save_model(estimator, model)
     summary = _summarise(estimator, inputs, labels, reading)
     summary.outputs = {kind: os.fspath(path) for kind, path in outputs.items() if path is not None}
     if report is not None:
@@ -97,12 +96,38 @@ def adapt(
     return Adaptation(estimator, inputs, predictions, summary)
 
 
-def _make_estimator(method: str, parameters: dict[str, Any], reading: Reading) -> Any:
+def fit_on_files(
+    sources: Place | Sequence[Place],
+    targets: Place | Sequence[Place],
+    method: str,
+    parameters: Mapping[str, Any],
+    reading: Reading,
+) -> tuple[Any, Inputs]:
+    """The fitted method, and what it was fitted on."""
+    # As parameters of the method, these two also govern the reading.
+    reading = replace(
+        reading,
+        memory=parameters.get("memory", reading.memory),
+        device=parameters.get("device", reading.device),
+    )
+    estimator = _make_estimator(method, parameters, reading)
+    use_resources(estimator, reading)
+    with placing(estimator, reading) as place:
+        inputs = read_domains(sources, targets, reading, in_blocks=True)
+        if not reads_blocks(estimator):
+            loaded, n = (
+                in_memory(inputs.sources + inputs.targets, reading, method),
+                len(inputs.sources),
+            )
+            inputs = replace(inputs, sources=loaded[:n], targets=loaded[n:])
+        estimator.fit(**inputs.fit_arguments(place))
+    return estimator, inputs
+
+
+def _make_estimator(method: str, parameters: Mapping[str, Any], reading: Reading) -> Any:
     known = make_method(method).get_params()
     if parameters.get("detect_unknown") and "detect_unknown" not in known:
         raise InputError(f"The method {method} cannot label rows as unknown. The method lrda can.")
-    if reading.device and "device" in known:
-        parameters = {"device": reading.device, **parameters}
     if reading.end_to_end:
         if method.lower() not in list_methods("deep"):
             raise InputError(
@@ -143,5 +168,7 @@ def _summarise(estimator: Any, inputs: Inputs, labels: np.ndarray, reading: Read
     if inputs.given_labels is not None:
         summary.n_given_labels = int(is_labelled(inputs.given_labels).sum())
     if truth is not None and not reading.end_to_end:
-        summary.source_only_accuracy = source_only_accuracy(inputs.sources, inputs.targets, truth)
+        summary.source_only_accuracy = source_only_accuracy(
+            inputs.sources, inputs.targets, truth, reading.memory_bytes
+        )
     return summary

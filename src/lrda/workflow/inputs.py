@@ -3,8 +3,9 @@
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -41,23 +42,26 @@ class Inputs:
     @property
     def target_labels(self) -> np.ndarray | None:
         """The target labels to score against: those in the targets that are not trained on."""
+        if all(target.y is None for target in self.targets):
+            return None
         labels = pooled_labels(self.targets)
         if self.given_labels is not None:
             labels[is_labelled(self.given_labels)] = None
         return labels if is_labelled(labels).any() else None
 
-    def fit_arguments(self) -> dict[str, Any]:
+    def fit_arguments(self, features: Callable[[Dataset], Any] = attrgetter("X")) -> dict[str, Any]:
         """The arguments of any method's `fit`. Labels are integers if all are written as such."""
         y, given = pooled_labels(self.sources), self.given_labels
         texts = {*y, *(() if given is None else given)} - {None}
         kind = int if all(map(_INTEGER.fullmatch, texts)) else str
         arguments = {
-            "X": _one_or_list([source.X for source in self.sources]),
+            "X": _one_or_list(list(map(features, self.sources))),
             "y": _by_domain(y.astype(kind), self.sources),
-            "X_target": _one_or_list([target.X for target in self.targets]),
+            "X_target": _one_or_list(list(map(features, self.targets))),
         }
         if given is not None:
-            typed = np.array([label and kind(label) for label in given], dtype=object)
+            typed, known = given.copy(), is_labelled(given)
+            typed[known] = list(map(kind, given[known]))
             arguments["y_target"] = _by_domain(typed, self.targets)
         return arguments
 
@@ -66,6 +70,8 @@ def read_domains(
     sources: Place | Sequence[Place],
     targets: Place | Sequence[Place],
     reading: Reading | None = None,
+    *,
+    in_blocks: bool = False,
 ) -> Inputs:
     """Read tables or images, and match every input's features to the first source's.
 
@@ -73,6 +79,8 @@ def read_domains(
     ----------
     sources, targets : path or list of paths
     reading : Reading, optional
+    in_blocks : bool, default False
+        Leave large features on disk. Only `LRDA` takes them so.
 
     Examples
     --------
@@ -82,10 +90,13 @@ def read_domains(
     reading = reading or Reading()
     if not (as_places(sources) and as_places(targets)):
         raise InputError("At least one source and one target are needed.")
-    labelled = _open_sources(as_places(sources), reading)
+    labelled = _open_sources(as_places(sources), reading, in_blocks)
     classes = set(pooled_labels(labelled))
     like = labelled[0].layout
-    unlabelled = [open_input(each, reading, "target", like, classes) for each in as_places(targets)]
+    unlabelled = [
+        open_input(each, reading, "target", like, classes, in_blocks=in_blocks)
+        for each in as_places(targets)
+    ]
     given = _given_labels(unlabelled, reading, classes)
     # Everything that can be refused quickly has been. Images take the time.
     datasets = with_features(labelled + unlabelled, reading)
@@ -101,14 +112,15 @@ def read_domains(
     )
 
 
-def _open_sources(places: list[Place], reading: Reading) -> list[Dataset]:
+def _open_sources(places: list[Place], reading: Reading, in_blocks: bool) -> list[Dataset]:
     label_files = as_places(reading.source_labels)
     if label_files and len(label_files) != len(places):
         raise InputError(f"There are {len(places)} sources but {len(label_files)} label files.")
     sources: list[Dataset] = []
     classes: set[str] = set()
     for at, place in enumerate(places):
-        source = open_input(place, reading, "source", sources[0].layout if at else None, classes)
+        like = sources[0].layout if at else None
+        source = open_input(place, reading, "source", like, classes, in_blocks=in_blocks)
         if label_files:
             file = read_label_file(label_files[at], reading, len(source))
             source = replace(source, y=labels_as_text(labels_for([source], file)))

@@ -10,13 +10,18 @@ from typing import Any, Literal
 import numpy as np
 
 from lrda.errors import InputError
-from lrda.files import Dataset, Layout, Roles, read_dataset
+from lrda.estimators.budget import parse_bytes
+from lrda.files import Dataset, Layout, Roles, StoredRows, read_dataset
 from lrda.files.labels import labels_as_text, spelled_like
-from lrda.files.places import Place
+from lrda.files.places import Place, split_place
+from lrda.files.reading import is_table_folder
 from lrda.vision import extract_features, find_images
 from lrda.vision.folders import IMAGE_SUFFIXES
 
 _MOST_NAMED = 20
+_DEFAULT_MEMORY = "2GiB"
+_LOADED_SHARE = 1 / 8
+"""Of the budget. Loading makes copies, there are several inputs, and the fit needs most."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Reading(Roles):
     backbone : str, path or dict, optional
         The network for images, as in `lrda.vision.extract_features`.
     device : str, optional
-        Where networks run. By default a GPU if there is one.
+        Where networks and `LRDA` run. By default networks take a GPU if there is one.
     source_labels : path or list of paths, optional
         A file of labels for each source, where the source does not hold them.
     target_labels : path or list of paths, optional
@@ -41,6 +46,10 @@ class Reading(Roles):
         Also train on the labels in the targets. Otherwise they only score the result.
     end_to_end : bool, default False
         Pass image paths to the method, which then trains the backbone itself.
+    memory : str or int, default "2GiB"
+        The budget of `LRDA`. Inputs above an eighth of it are read in blocks.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then read the blocks and the images.
     """
 
     backbone: Place | Mapping[str, Any] | None = None
@@ -49,6 +58,12 @@ class Reading(Roles):
     target_labels: Place | Sequence[Place] | None = None
     use_target_labels: bool = False
     end_to_end: bool = False
+    memory: str | int | None = None
+    scheduler: str | None = None
+
+    @property
+    def memory_bytes(self) -> int:
+        return parse_bytes(self.memory or _DEFAULT_MEMORY)
 
     def paths(self, *inputs: Place | Sequence[Place]) -> list[Place]:
         """Everything that is read along with `inputs`, and so must not be overwritten."""
@@ -68,18 +83,35 @@ def open_input(
     side: Literal["source", "target"],
     like: Layout | None = None,
     classes: Collection[str] = (),
+    *,
+    in_blocks: bool = False,
 ) -> Dataset:
     """Read a table or list a folder. Labels are spelled like `classes`. No image is decoded."""
-    if Path(place).is_dir() or os.fspath(place).lower().endswith(IMAGE_SUFFIXES):
+    is_folder = Path(place).is_dir() and not is_table_folder(Path(place))
+    if is_folder or os.fspath(place).lower().endswith(IMAGE_SUFFIXES):
         found = find_images(place, classes=classes if side == "target" else None)
         ids = np.array(found.paths, dtype=object)
         dataset = Dataset(
             os.fspath(place), None, labels_as_text(found.labels or ()), ids, images=found.files
         )
     else:
+        most_loaded = 0 if reading.scheduler else int(reading.memory_bytes * _LOADED_SHARE)
         dataset = read_dataset(
-            place, label=reading.label, id=reading.id, ignore=reading.ignore, side=side, like=like
+            place,
+            label=reading.label,
+            id=reading.id,
+            ignore=reading.ignore,
+            side=side,
+            like=like,
+            blocks_above=most_loaded if in_blocks else None,
         )
+        size = split_place(place)[0].stat().st_size
+        if in_blocks and size > reading.memory_bytes and not isinstance(dataset.X, StoredRows):
+            warnings.warn(
+                f"{place} is larger than the memory budget, but was read whole. "
+                "Only .npy, Parquet and Zarr are read in blocks.",
+                stacklevel=2,
+            )
     if classes and dataset.y is not None:
         return replace(dataset, y=spelled_like(dataset.y, classes))
     return dataset
@@ -119,7 +151,9 @@ def _image_rows(
             f"{tables[0].name} holds features, but another input is images. "
             "Name the network that made the features with --backbone."
         )
-    extraction = extract_features(paths, backbone=backbone, device=reading.device)
+    extraction = extract_features(
+        paths, backbone=backbone, device=reading.device, scheduler=reading.scheduler
+    )
     return extraction.X, extraction.failures, extraction.backbone
 
 

@@ -17,12 +17,14 @@ def report_on(path: Place, model: Any, inputs: Inputs, summary: Summary) -> None
 
     sources, targets = inputs.sources, inputs.targets
     domain_ids = [*range(len(sources)), *range(-1, -len(targets) - 1, -1)]
-    sample_domain = np.repeat(domain_ids, [len(dataset) for dataset in sources + targets])
+    sample_domain = np.repeat(
+        np.array(domain_ids, np.int32), [len(dataset) for dataset in sources + targets]
+    )
     images = [path for target in targets for path in target.images or ()]
     classes = dict(zip(summary.classes, model.classes_.tolist(), strict=True))
 
     def as_classes(labels: np.ndarray) -> np.ndarray:
-        return np.array([classes.get(label, label) for label in labels], dtype=object)
+        return np.fromiter(map(classes.get, labels, labels), object, len(labels))
 
     truth = inputs.target_labels
     content = ReportContent(

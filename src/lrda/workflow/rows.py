@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from lrda.files import Dataset
+from lrda.files.dataset import TEXT
 from lrda.files.label_files import TARGET
 
 
@@ -38,14 +39,15 @@ class Rows:
         """The ids, then `columns`, which hold the readable rows. The others get empty cells."""
         table = {"id": self.ids}
         for name, values in columns.items():
-            empty = np.nan if values.dtype.kind == "f" else None
-            table[name] = np.full(len(self.ids), empty)
-            table[name][self.readable] = values
+            table[name] = values
+            if len(values) < len(self.ids):
+                table[name] = np.full(len(self.ids), np.nan if values.dtype.kind == "f" else None)
+                table[name][self.readable] = values
         return table if self.targets is None else {**table, TARGET: self.targets}
 
 
 def _as_text(ids: np.ndarray) -> np.ndarray:
-    return ids if ids.dtype == object else ids.astype(str)
+    return ids if ids.dtype == object else ids.astype(TEXT)
 
 
 def pooled_labels(datasets: Sequence[Dataset]) -> np.ndarray:

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from lrda.files import Dataset
+from lrda.files import Dataset, StoredRows
 from lrda.files.labels import is_labelled, labels_as_text
+from lrda.files.stored import Stacked
 from lrda.workflow.rows import pooled_labels
 
 # The comparison is a courtesy, so it must not outlast the fit on large data.
 _MOST_SOURCE_ROWS, _MOST_TARGET_ROWS = 5_000, 20_000
 _MOST_TABLE_COLUMNS = 100
+_COPIES = 8
 
 
 def accuracy(predicted: np.ndarray, labels: np.ndarray | None) -> float | None:
@@ -24,7 +26,7 @@ def accuracy(predicted: np.ndarray, labels: np.ndarray | None) -> float | None:
 
 
 def source_only_accuracy(
-    sources: Sequence[Dataset], targets: Sequence[Dataset], labels: np.ndarray
+    sources: Sequence[Dataset], targets: Sequence[Dataset], labels: np.ndarray, memory_bytes: int
 ) -> float:
     """The accuracy of a logistic regression that never saw the target.
 
@@ -36,11 +38,14 @@ def source_only_accuracy(
     from sklearn.preprocessing import Normalizer, StandardScaler
     from threadpoolctl import threadpool_limits
 
-    y = pooled_labels(sources).astype(str)
+    y, most = pooled_labels(sources), len(labels) + _MOST_SOURCE_ROWS
+    for dataset in (*sources, *targets):
+        if isinstance(dataset.X, StoredRows):
+            most = min(most, dataset.X.rows_in(memory_bytes // _COPIES))
     # The first row of each class is always kept, so that no class is lost.
-    firsts = np.unique(y, return_index=True)[1]
-    trained = np.union1d(_sample(np.arange(len(y)), _MOST_SOURCE_ROWS), firsts)
-    scored = _sample(np.flatnonzero(is_labelled(labels)), _MOST_TARGET_ROWS)
+    firsts = list(dict(zip(y[::-1], reversed(range(len(y))), strict=True)).values())
+    trained = np.union1d(_sample(np.arange(len(y)), min(most, _MOST_SOURCE_ROWS)), firsts)
+    scored = _sample(np.flatnonzero(is_labelled(labels)), min(most, _MOST_TARGET_ROWS))
     X, X_target = (pooled_rows(*side) for side in ((sources, trained), (targets, scored)))
     recipes = [(Normalizer(), 100.0)]
     if X.shape[1] <= _MOST_TABLE_COLUMNS and not (sparse.issparse(X) or sparse.issparse(X_target)):
@@ -54,7 +59,7 @@ def source_only_accuracy(
         ):
             warnings.filterwarnings("ignore", "The number of unique classes")
             classifier = LogisticRegression(C=strength, max_iter=300)
-            classifier.fit(scaler.fit_transform(X), y[trained])
+            classifier.fit(scaler.fit_transform(X), y[trained].astype(str))
         scores.append(np.mean(classifier.predict(scaler.transform(X_target)) == labels[scored]))
     return float(max(scores))
 
@@ -69,6 +74,8 @@ def pooled_rows(datasets: Sequence[Dataset], rows: np.ndarray | None = None) -> 
         start = stop
     if len(parts) == 1:
         return parts[0]
+    if any(isinstance(part, StoredRows) for part in parts):
+        return Stacked(parts)
     if any(map(sparse.issparse, parts)):
         return sparse.vstack(list(map(sparse.csr_array, parts)), format="csr")
     return np.concatenate(parts)

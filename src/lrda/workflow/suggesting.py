@@ -8,13 +8,12 @@ import numpy as np
 
 from lrda.errors import InputError
 from lrda.estimators.parameters import check_number
-from lrda.estimators.registry import make_method
 from lrda.files import check_outputs, writing_table
 from lrda.files.label_files import read_label_file
 from lrda.files.labels import is_labelled
 from lrda.files.places import Place
 from lrda.files.predictions import check_table_name
-from lrda.workflow.inputs import read_domains
+from lrda.workflow.adapting import fit_on_files
 from lrda.workflow.reading import Reading
 from lrda.workflow.summary import as_texts
 
@@ -46,9 +45,7 @@ def suggest(
     if output is not None:
         check_table_name(output)
         _require_no_labels(output, reading)
-    estimator: Any = make_method("lrda", **(parameters or {}))
-    inputs = read_domains(sources, targets, reading)
-    estimator.fit(**inputs.fit_arguments())
+    estimator, inputs = fit_on_files(sources, targets, "lrda", parameters or {}, reading)
     n_open = len(estimator.transduction_)
     if inputs.given_labels is not None:
         n_open -= is_labelled(inputs.given_labels).sum()
@@ -58,7 +55,7 @@ def suggest(
     table = inputs.rows.take(np.flatnonzero(inputs.rows.readable)[chosen]).table(
         label=np.full(len(chosen), None),
         predicted=as_texts(estimator.transduction_[chosen]),
-        confidence=estimator.transduction_proba_[chosen].max(axis=1),
+        confidence=estimator.transduction_confidence_[chosen],
     )
     if output is not None:
         with writing_table(output) as write:

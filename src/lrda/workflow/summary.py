@@ -57,7 +57,7 @@ class Summary:
         known = is_labelled(labels)
         if getattr(model, "detect_unknown", False):
             classes = set(self.classes)
-            new = known & np.array([label not in classes for label in labels])
+            new = known & ~np.fromiter(map(classes.__contains__, labels), bool, len(labels))
             labels = np.where(new, str(model.unknown_label), labels)
         self.n_scored_rows, self.accuracy = int(known.sum()), accuracy(predicted, labels)
 
@@ -87,5 +87,5 @@ def as_texts(labels: np.ndarray) -> np.ndarray:
 
 def shares(labels: np.ndarray, classes: Iterable[str]) -> dict[str, float]:
     """The share of each class, and then of any other label."""
-    counts = {**dict.fromkeys(classes, 0), **Counter(labels.tolist())}
+    counts = {**dict.fromkeys(classes, 0), **Counter(labels)}
     return {label: count / len(labels) for label, count in counts.items()}

@@ -1,0 +1,67 @@
+"""`lrda update`: let a saved model follow a new batch of its target."""
+
+import os
+
+from lrda.errors import InputError
+from lrda.estimators.registry import method_name
+from lrda.estimators.storage import load
+from lrda.files import check_outputs, writing_table
+from lrda.files.places import Place
+from lrda.files.predictions import check_table_name
+from lrda.workflow.predicting import domain_argument, read_for_model
+from lrda.workflow.reading import Reading
+from lrda.workflow.resources import placing, save_model, use_resources
+from lrda.workflow.rows import Rows
+from lrda.workflow.summary import Summary, as_texts, summarise
+
+
+def update(
+    model: Place,
+    data: Place,
+    output: Place | None = None,
+    *,
+    new_model: Place,
+    reading: Reading | None = None,
+    target_number: int | None = None,
+) -> Summary:
+    """Update a saved `LRDA` with the rows of `data`, and label them. The source is not needed.
+
+    The result goes to `new_model`, and `model` stays as it is. Labels in `data` only score.
+    The other parameters are as in `predict`.
+
+    Examples
+    --------
+    >>> update("may.lrda", "june.csv", "labels.csv", new_model="june.lrda")  # doctest: +SKIP
+    """
+    reading = reading or Reading()
+    outputs = {"predictions": output, "model": new_model}
+    check_outputs(outputs.values(), reading.paths(model, data))
+    if output is not None:
+        check_table_name(output)
+    estimator = load(model)
+    if not hasattr(estimator, "update"):
+        raise InputError(
+            f"{model} holds the method {method_name(estimator)}, which cannot be updated. "
+            "The method lrda can."
+        )
+    if target_number is None and (n_targets := len(estimator.adapters_)) > 1:
+        raise InputError(f"{model} has {n_targets} targets. Say which with --target-number.")
+    use_resources(estimator, reading)
+    domain = domain_argument(estimator, target_number)
+    with placing(estimator, reading) as place:
+        listed = read_for_model(estimator, data, reading)
+        usable = listed.take(listed.readable)
+        estimator.update(place(usable), **domain)
+    labels = as_texts(estimator.transduction_)
+    if output is not None:
+        with writing_table(output) as write:
+            confidence = estimator.transduction_confidence_
+            write(Rows.of([listed]).table(label=labels, confidence=confidence))
+    save_model(estimator, new_model)
+    summary = summarise(estimator, len(listed), labels)
+    summary.add_diagnostics(estimator)
+    summary.shift_before = summary.shift_after = None  # They describe the first fit.
+    summary.add_score(estimator, labels, usable.y)
+    summary.unreadable = listed.unreadable_images
+    summary.outputs = {kind: os.fspath(path) for kind, path in outputs.items() if path is not None}
+    return summary
