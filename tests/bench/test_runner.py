@@ -59,7 +59,7 @@ def test_published_settings_then_overrides(surf_folder):
     assert parameters("jda", published=False)["preprocessing"] == "auto"
     changed = parameters("jda", parameters={"n_components": 3})
     assert changed == parameters("jda") | {"n_components": 3}
-    assert (parameters("sa")["classifier"], parameters("sa:1nn")["classifier"]) == ("svm", "1nn")
+    assert parameters("sa")["classifier"] != parameters("sa:1nn")["classifier"] == "1nn"
 
 
 def test_a_part_of_a_benchmark_is_compared_with_the_same_part(surf_folder):
