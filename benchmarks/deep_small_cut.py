@@ -1,6 +1,6 @@
 """End to end on a small cut of Office-31, amazon→webcam, with ResNet-18 on a processor.
 
-"methods" interrupts each deep method after a step, resumes it, saves and loads it, and labels images
+"methods" interrupts each deep method, resumes it, saves and loads it, and labels images
 that it has not seen. "finetune" compares LRDA before and after the backbone is fine-tuned.
 """
 

@@ -61,7 +61,8 @@ def with_lrda(name, X, y, X_target, **parameters):
 
 def beside_skada(name, task, repeats):
     with_skada(name, *task, epochs=1)  # imports and first calls are not timed
-    ours = partial(with_lrda, name, *task, n_steps=EPOCHS * (len(task[0]) // BATCH_SIZE))
+    n_steps = EPOCHS * (len(task[0]) // BATCH_SIZE)
+    ours = partial(with_lrda, name, *task, n_steps=n_steps, batch_size=BATCH_SIZE)
     runs = (partial(with_skada, name, *task), ours, partial(ours, mixed_precision=False))
     peer, *own = (best_time(run, repeats) for run in runs)
     return [name, f"{peer:.2f}", *(f"{seconds:.2f} ({seconds / peer:.2f})" for seconds in own)]

@@ -92,3 +92,14 @@ def test_augmentation_crops_and_mirrors_by_its_seed(size, tmp_path):
     if size[0] > 1:
         assert not torch.equal(first, other)
         assert set((first[:, 0, 0, 0] < first[:, 0, 0, -1]).tolist()) == {False, True}
+
+
+def test_a_transformer_is_trained_more_gently(pictures, backbone_folder):
+    model = short("source-only", 1, batch_size=2, image_size=32)
+    rates = [
+        fitted(
+            model.set_params(backbone=backbone_folder(name), backbone_rate=rate), pictures
+        ).backbone_rate_
+        for name, rate in [("test_resnet", "auto"), ("test_vit", "auto"), ("test_vit", 0.1)]
+    ]
+    assert rates == [0.1, 0.003, 0.1]

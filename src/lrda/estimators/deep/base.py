@@ -19,6 +19,7 @@ from lrda.estimators.deep.images import as_paths, require_readable
 from lrda.estimators.deep.inputs import FeatureInput, ImageInput, pretrained_backbone
 from lrda.estimators.deep.loop import train
 from lrda.estimators.deep.network import Network, Outputs
+from lrda.estimators.deep.norms import has_batch_norm
 from lrda.estimators.deep.rows import Rows, column_scales
 from lrda.estimators.deep.run import Batch, Run, Stage, evaluate
 from lrda.estimators.deep.sampling import Draw, shuffled_batches
@@ -26,6 +27,9 @@ from lrda.estimators.deep.settings import resolve_settings, setting, with_settin
 from lrda.estimators.domains import Domains
 from lrda.estimators.parameters import check_choice, check_number
 from lrda.vision.network import choose_device
+
+# The rate that suits a ResNet ruins a pretrained transformer within a few steps.
+GENTLE_BACKBONE_RATE = 0.003
 
 
 @with_settings
@@ -37,7 +41,7 @@ class DeepClassifier(DomainClassifier):
     target also hold the network's features of both domains.
 
     A parameter left at "auto" takes the first default below on extracted features and the second
-    on images. Each numeric parameter's value is kept under its name with a trailing underscore.
+    on images; some methods have their own. Each value used is kept, as in `learning_rate_`.
 
     Parameters
     ----------
@@ -50,8 +54,8 @@ class DeepClassifier(DomainClassifier):
         Rows of each domain in a step, for each process.
     learning_rate : float, default "auto" (0.01, 0.01)
         The first rate of the new layers. It falls to a sixth.
-    backbone_rate : float, default 0.1
-        The backbone's rate as a share of `learning_rate`.
+    backbone_rate : float, default "auto"
+        The backbone's rate as a share of `learning_rate`: 0.1 if it has BatchNorm, else 0.003.
     weight_decay : float, default 5e-4
     bottleneck : int, default 256
         The width of the layer between the backbone and the head.
@@ -87,7 +91,7 @@ class DeepClassifier(DomainClassifier):
     n_steps: int | str = setting(600, images=10_000, low=1)
     batch_size: int | str = setting(32, low=2)
     learning_rate: float | str = setting(0.01, images=0.01, above=True)
-    backbone_rate: float = setting(0.1)
+    backbone_rate: float | str = setting(0.1, images=0.1)
     weight_decay: float | str = setting(5e-4)
     bottleneck: int = setting(256, low=1)
     steps_per_epoch: int | str = setting(50, images=100, low=1)
@@ -166,7 +170,7 @@ class DeepClassifier(DomainClassifier):
         return sgd(self._parameter_groups(network, network, *helpers, rate=self.learning_rate_))
 
     def _fit(self, domains: Domains) -> np.ndarray:
-        settings = self._resolve_parameters()
+        self._resolve_parameters()
         hardware = Hardware(self.device, self.mixed_precision)
         with hardware.seeded(self.random_state), torch.enable_grad():
             run = self._start_run(domains, hardware)
@@ -174,7 +178,7 @@ class DeepClassifier(DomainClassifier):
             checkpoint = None
             if self.checkpoint is not None:
                 checkpoint = Checkpoint(
-                    self.checkpoint, self.checkpoint_seconds, run, stages, settings
+                    self.checkpoint, self.checkpoint_seconds, run, stages, self._identity()
                 )
                 checkpoint.resume()
             train(run, stages, self.steps_per_epoch_, self.random_state, checkpoint)
@@ -190,21 +194,23 @@ class DeepClassifier(DomainClassifier):
             return np.empty((0, domains.n_classes))
         return _class_probabilities(run.network, run.target, hardware.device)
 
-    def _resolve_parameters(self) -> dict[str, Any]:
-        """Check the parameters, keep the resolved ones, and return all that shape the result."""
+    def _resolve_parameters(self) -> None:
         check_number("random_state", self.random_state, high=2**63 - 1, integer=True)
         check_number("checkpoint_seconds", self.checkpoint_seconds)
         check_choice("mixed_precision", self.mixed_precision, (True, False))
         if self.image_size is not None:
             check_number("image_size", self.image_size, 16, 4096, integer=True)
-        resolved = resolve_settings(self, end_to_end=self.backbone is not None)
-        for name, value in resolved.items():
+        for name, value in resolve_settings(self, end_to_end=self.backbone is not None).items():
             setattr(self, f"{name}_", value)
+
+    def _identity(self) -> dict[str, Any]:
+        """The settings that a checkpoint must share with this run."""
+        resolved = (name for name in self.get_params() if hasattr(self, f"{name}_"))
         return {
             "method": type(self).__name__,
             "random_state": int(self.random_state),
             "image_size": self.image_size and int(self.image_size),
-            **resolved,
+            **{name: getattr(self, f"{name}_") for name in resolved},
         }
 
     def _start_run(self, domains: Domains, hardware: Hardware) -> Run:
@@ -215,6 +221,8 @@ class DeepClassifier(DomainClassifier):
             backbone = None
         else:
             backbone, self.network_input_ = pretrained_backbone(self.backbone, self.image_size)
+            if self.backbone_rate == "auto" and not has_batch_norm(backbone):
+                self.backbone_rate_ = GENTLE_BACKBONE_RATE
             require_readable(np.unique(np.concatenate([domains.X_source, domains.X_target])))
         network = self._new_network(backbone, hardware.device)
         network.precision = hardware.precision
