@@ -1,6 +1,6 @@
 """How much accuracy the first choice of `lrda compare` loses to the best method that it ran.
 
-python benchmarks/compare_ranking.py --data FOLDER --keep FOLDER
+python benchmarks/compare_ranking.py --data FOLDER --keep FOLDER [BENCHMARK]...
 
 --keep holds each method's probabilities, in a subfolder a method, so that ranking rules can be
 studied without refitting. Delete a method's subfolder when it has changed.
@@ -38,6 +38,8 @@ class Outcome(NamedTuple):
     accuracy: np.ndarray
     agreement: np.ndarray
     coherence: np.ndarray
+    lost_without_lrda: float
+    """By the first choice among the other methods, had LRDA not run."""
 
 
 def codes_of(trial, keep):
@@ -59,7 +61,9 @@ def outcomes(name, data, keep):
         classes, y = np.unique(y, return_inverse=True)
         accuracy = 100 * np.mean(classes[codes] == truth, axis=1)
         coherences = coherence(codes, target_neighborhoods(X, y, X_target))
-        yield Outcome(name, accuracy, agreement(codes), coherences)
+        first_rival = ranking_scores(agreement(codes[1:]), coherences[1:], False).argmax()
+        lost = accuracy[1:].max() - accuracy[1:][first_rival]
+        yield Outcome(name, accuracy, agreement(codes), coherences, lost)
 
 
 def losses(tasks, *rule):
@@ -74,10 +78,15 @@ def losses(tasks, *rule):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("benchmarks", nargs="*", default=BENCHMARKS)
     parser.add_argument("--data")
     parser.add_argument("--keep", type=Path, required=True)
     arguments = parser.parse_args()
-    tasks = [task for name in BENCHMARKS for task in outcomes(name, arguments.data, arguments.keep)]
+    tasks = [
+        task
+        for name in arguments.benchmarks
+        for task in outcomes(name, arguments.data, arguments.keep)
+    ]
     names = np.array([task.benchmark for task in tasks])
     accuracy = np.array([task.accuracy for task in tasks])
     by_rule = np.array([losses(tasks, *rule) for rule in RULES])
@@ -92,8 +101,11 @@ def main():
         "coherence alone": losses(tasks, 1, 0),
         "always LRDA": accuracy.max(axis=1) - accuracy[:, 0],
         "at random": accuracy.max(axis=1) - accuracy.mean(axis=1),
+        "first choice, LRDA left out": np.array([task.lost_without_lrda for task in tasks]),
     }
-    groups = {name: names == name for name in BENCHMARKS} | {f"all {len(tasks)} tasks": slice(None)}
+    groups = {name: names == name for name in arguments.benchmarks} | {
+        f"all {len(tasks)} tasks": slice(None)
+    }
     for header, figures in (columns, list(columns.values())), (DEFAULT_METHODS, accuracy.T):
         rows = ([name, *(f"{v[at].mean():.1f}" for v in figures)] for name, at in groups.items())
         print_table(["", *header], rows)

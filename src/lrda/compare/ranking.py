@@ -9,7 +9,7 @@ from lrda.numerics.shallow.neighbors import nearest
 from lrda.numerics.shallow.preprocessing import choose_recipe, preprocess
 from lrda.numerics.shallow.steps import sample_rows
 
-COHERENCE_WEIGHT = 1.0
+COHERENCE_WEIGHT = 0.75
 LRDA_HEAD_START = 0.02
 
 _NEIGHBORS = 5

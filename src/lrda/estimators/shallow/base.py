@@ -155,11 +155,13 @@ class ClassifiedMethod(ShallowMethod):
         1-NN; a linear one-vs-rest SVM as in LIBLINEAR; a linear one-vs-one SVM as in LIBSVM; or
         one-vs-one where that is quick and one-vs-rest elsewhere, as `classifier_` then says.
     cost : float or "auto", default "auto"
-        The SVM's C. "auto" is 1 (one-vs-one: 10) over the mean squared length of the rows.
+        The SVM's C. "auto" is 1 (one-vs-one: 10, in SA 2) over the rows' mean squared length.
     """
 
     classifier: str = choice("1nn", CLASSIFIERS)
     cost: float | str = number("auto", above=True, auto=True)
+
+    _pairwise_cost: ClassVar[float] = 10
 
     def _classify(self, task: Task) -> list[Step]:
         self.classifier_ = self.classifier
@@ -170,7 +172,7 @@ class ClassifiedMethod(ShallowMethod):
             return nearest_label(task)
         if self.classifier_ == "svm-ovo":
             check_pairwise_size(len(task.source), task.n_classes)
-            self.cost_ = svm_cost(self.cost, task.source, on_unit_rows=10)
+            self.cost_ = svm_cost(self.cost, task.source, self._pairwise_cost)
             return [fit_pairwise_svm(task.source, task.labels, self.cost_)]
         self.cost_ = svm_cost(self.cost, task.source)
         return [fit_svm(task.source, task.one_hot(), self.cost_), Softmax()]

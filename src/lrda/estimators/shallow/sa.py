@@ -1,5 +1,7 @@
 """Subspace alignment."""
 
+from typing import ClassVar
+
 from lrda.estimators.shallow.base import (
     CLASSIFIERS,
     ClassifiedMethod,
@@ -31,6 +33,8 @@ class SA(ClassifiedMethod):
     n_components: int = count(80)
     align_means: bool = choice(True, (True, False))
     classifier: str = choice("svm-auto", CLASSIFIERS)
+
+    _pairwise_cost: ClassVar[float] = 2  # Aligning shortens the rows, which raises the auto cost.
 
     def _fit_steps(self, task: Task) -> list[Step]:
         source_axes = principal_axes(task.source, self.n_components).vectors
