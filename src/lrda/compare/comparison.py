@@ -98,10 +98,10 @@ def compare_methods(
         name, reason = next(iter(refused.items()))
         raise InputError(f"No method could run. {name}: {reason}")
     fitted = [models[name] for name in seconds]
-    signals = _signals(fitted, domains)
+    signals = np.column_stack(_signals(fitted, domains)).tolist()
     ranking = [
-        Ranked(name, model, *map(float, own), seconds[name], _accuracy(model, true_labels))
-        for name, model, *own in zip(seconds, fitted, *signals, strict=True)
+        Ranked(name, model, score, agreeing, coherent, seconds[name], _accuracy(model, true_labels))
+        for name, model, (score, agreeing, coherent) in zip(seconds, fitted, signals, strict=True)
     ]
     return Comparison(sorted(ranking, key=lambda entry: -entry.score), refused)
 

@@ -40,7 +40,7 @@ def with_parameters(method: Method) -> Method:
     return dataclass(kw_only=True, eq=False, repr=False)(method)  # type: ignore[return-value]
 
 
-def number(default: float | str, low: float = 0, high: float = np.inf, **rules: bool) -> Any:
+def number(default: float | str, low: float = 0, high: float = np.inf, **rules: Any) -> Any:
     """A parameter that `fit` checks by `check_number`."""
     return _checked(default, partial(check_number, low=low, high=high, **rules))
 

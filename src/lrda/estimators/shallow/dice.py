@@ -42,7 +42,7 @@ class DICE(JDA):
 
     def _directions(self, problem: Problem, groups: Groups) -> Directions:
         counts = groups.counts
-        weight = self._weight(counts.sum(), np.count_nonzero(counts))
+        weight = self._weight(counts.sum(), int(np.count_nonzero(counts)))
         return problem.solve(groups, unit_norm(self._discrepancy(counts), counts), weight)
 
     def _weight(self, n_rows: int, n_groups: int) -> float:

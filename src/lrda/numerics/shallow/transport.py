@@ -77,6 +77,7 @@ def group_lasso_plans(
             return
 
 
+@np.errstate(over="ignore")  # In the log domain, POT also reports scalings that overflow.
 def _sinkhorn(
     cost: np.ndarray, entropy: float, start: tuple[np.ndarray, np.ndarray] | None
 ) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
