@@ -1,5 +1,7 @@
 """Each method against its slow, literal form, on tall, wide and rank-deficient data."""
 
+from functools import partial
+
 import literal_shallow as literal
 import numpy as np
 import pytest
@@ -133,7 +135,7 @@ def test_subspaces_agree_until_the_domains_vary_in_different_directions():
 
 
 def test_sa(task):
-    Xs, y, Xt = task
+    Xs, _, Xt = task
     Zs, Zt = literal.sa(Xs, Xt, K)
     model = fit("sa", task, n_components=K, classifier="1nn")
     assert_same_embedding(model, Xt, Zt)
@@ -206,9 +208,11 @@ def test_otgl_nears_the_exact_plan_at_an_entropy_whose_kernel_underflows(task):
     assert np.vdot(plan, cost) == pytest.approx(cheapest, rel=0.05)
 
 
-def test_jdot(task):
+def test_jdot(task, monkeypatch):
+    # An exact plan jumps at the least change of its costs, so both sides solve the SVM exactly.
+    monkeypatch.setattr("lrda.estimators.shallow.jdot.fit_svm", partial(fit_svm, tolerance=1e-9))
     model = fit("jdot", task, alpha=3, cost=0.5, tol=0)
-    assert_allclose(model.steps_[0](task[2]), literal.jdot(*task, 3, 0.5), atol=0.02)
+    assert_allclose(model.steps_[0](task[2]), literal.jdot(*task, 3, 0.5), atol=1e-4)
 
 
 def test_meda(task):

@@ -64,7 +64,7 @@ def fit_svm(
     P: np.ndarray,
     cost: float,
     start: Project | None = None,
-    tolerance: float = 0.03,
+    tolerance: float = 0.1,
 ) -> Project:
     """Minimise ½|w|² + cost Σ [P h(f) + (1 - P) h(-f)] for each column of P.
 
