@@ -30,12 +30,13 @@ class LabelFile:
 
 def read_label_file(place: Place, roles: Roles, n_rows: int | None = None) -> LabelFile:
     """Read a table of ids and labels, or a .npy vector or bare list of `n_rows` labels."""
-    from lrda.files.columns import find_id_column, labels_in
-
     file, name = split_place(place)[0], str(place)
     if file.suffix.lower() == ".npy" and file.is_file():
         vector = label_vector(read_numpy(file)["X"], name)
         return LabelFile(name, _filled(labels_as_text(vector), len(vector)))
+
+    from lrda.files.columns import find_id_column, labels_in  # It imports Polars.
+
     wanted = [LABEL, *([roles.label] if roles.label else []), "labels"]
     table = read_table(place, [*wanted, *ID_NAMES])
     columns, height = table.cells.columns, table.cells.height
