@@ -83,8 +83,8 @@ def coverage(results, width):
 
 
 def fit_width(groups):
-    widths = np.arange(0.1, 3, 0.05)
-    return next(w for w in widths if np.mean([coverage(results, w) for results in groups]) >= 0.85)
+    widths = np.arange(0.01, 3, 0.01)
+    return next(w for w in widths if np.mean([coverage(results, w) for results in groups]) >= 0.82)
 
 
 def family(name):
@@ -125,7 +125,7 @@ def left_out(folder, seeds):
         "\nWEIGHTS =",
         fit_weights([scored[name] + variants[name] for name in scored]).round(3).tolist(),
     )
-    print(f"RANGE_IN_LOGITS = {fit_width(results.values()):.2f}")
+    print(f"RANGE_WIDTH = {fit_width(results.values()):.2f}")
 
 
 if __name__ == "__main__":

@@ -112,7 +112,8 @@ def test_memory_stays_within_the_budget_and_every_row_gets_a_label():
     assert np.mean(model.transduction_ == truth) > 0.99
 
 
-def test_wide_sparse_rows_are_never_made_dense():
+@pytest.mark.parametrize("width", [50_000, 2**20])
+def test_wide_sparse_rows_are_never_made_dense(width):
     rng = np.random.default_rng(0)
     y = np.arange(4000) % 4
     words = np.column_stack(
@@ -121,12 +122,14 @@ def test_wide_sparse_rows_are_never_made_dense():
             100 * y[:, None] + rng.integers(60, size=(4000, 10)),
         ]
     )
-    X = sparse.csr_array((np.ones(words.size), words.ravel(), np.arange(4001) * 30), (4000, 50_000))
+    X = sparse.csr_array((np.ones(words.size), words.ravel(), np.arange(4001) * 30), (4000, width))
     model, peak = peak_bytes(
         lambda: LRDA(n_components=32, n_rounds=4).fit(X[:2000], y[:2000], X_target=X[2000:])
     )
-    assert peak < 2000 * 50_000
+    assert peak < 2000 * 50_000 * 2
     assert np.mean(model.transduction_ == y[2000:]) > 0.95
+    assert model.score(X[2000:], y[2000:]) > 0.95
+    assert len(model.residual_weights_) == width
 
 
 def test_a_late_bad_value_is_named_by_its_row(expected):

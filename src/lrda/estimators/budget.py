@@ -7,7 +7,7 @@ from lrda.errors import InputError
 
 MAX_ROWS = 1_000_000_000
 MAX_DENSE_COLUMNS = 200_000
-MAX_COLUMNS = 2_000_000
+MAX_COLUMNS = 20_000_000
 MAX_CLASSES = 5_000
 
 _SAMPLE_ROWS = 8192
@@ -47,20 +47,22 @@ def check_limits(n_rows: int, n_columns: int, n_classes: int, *, dense: bool) ->
 
 
 def plan(
-    memory: object, row_values: int, n_classes: int, n_domains: int, *, on_gpu: bool
+    memory: object, n_rows: int, row_values: int, n_classes: int, n_domains: int, *, on_gpu: bool
 ) -> Budget:
     """Divide `memory`, for rows that each store `row_values` numbers."""
     total = parse_bytes(memory)
     # A row in the rounds: copies of its values, its kernel features, and its soft labels.
     row_bytes = 4 * (3 * row_values + 2500 + 10 * n_classes)
     affordable = int(0.7 * total) // (row_bytes * n_domains)
-    if affordable < (least := max(_MIN_SAMPLE_ROWS, 2 * n_classes)):
+    if affordable < (least := min(n_rows, max(_MIN_SAMPLE_ROWS, 2 * n_classes))):
         needed = least * row_bytes * n_domains / 0.7e6
         raise InputError(
             f"memory={memory!r} is too little for this data: give {needed + 1:.0f}MB or more."
         )
     return Budget(
         sample_rows=min(affordable, max(_SAMPLE_ROWS, _SAMPLE_ROWS_A_CLASS * n_classes)),
-        block_rows=min(affordable // 2, _BLOCK_ROWS[False]) if not on_gpu else _BLOCK_ROWS[True],
+        block_rows=min(affordable // 2 + 1, _BLOCK_ROWS[False])
+        if not on_gpu
+        else _BLOCK_ROWS[True],
         proba_rows=max(total // 2 // (4 * n_classes), affordable),
     )

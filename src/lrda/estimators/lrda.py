@@ -53,7 +53,7 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
         The ℓ2,1 penalty: the larger, the fewer features get a residual.
     gamma : float, default 0.3
         The weight of the class-wise MMD between the domains.
-    phi : float, default 0.6
+    phi : float, default 0.5
         The source's part in the fused classifier.
     kernel_weight : "auto" or float, default "auto"
         The part of the kernel path; the linear path has the rest.
@@ -93,7 +93,7 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
         n_neighbors: int = 5,
         beta: float = 1.0,
         gamma: float = 0.3,
-        phi: float = 0.6,
+        phi: float = 0.5,
         kernel_weight: float | Auto = "auto",
         residual: bool = True,
         rotate: bool = True,
@@ -217,7 +217,9 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
             domains.n_classes,
             dense=not first.is_sparse,
         )
-        budget = self._budget(first, len(domains.sources) + 1)
+        budget = self._budget(
+            max((d.X for d in everything), key=lambda X: X.shape[0]), len(domains.sources) + 1
+        )
 
         def sample(domain: Domain) -> Any:
             blocks = replace(domain.X, block_rows=budget.block_rows, device=self.device)
@@ -237,12 +239,12 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
             )
             for block in label_target(fits[-1], sources, target):
                 result.add(block)
-        # Without a target, the source is its own, with every label given.
-        fits = fits or [
-            fit_target(
-                sources, sources[0], domains.n_classes, replace(self.settings_, rotate=False)
-            )
-        ]
+        if not fits:  # the source stands in for the target
+            rows = replace(sources[0].rows, y=np.full_like(sources[0].rows.y, -1))
+            settings = replace(self.settings_, rotate=False)
+            fits = [
+                fit_target(sources, replace(sources[0], rows=rows), domains.n_classes, settings)
+            ]
         ids = [domain.id for domain in domains.targets] or [-1]
         self.adapters_ = {i: fit.adapter for i, fit in zip(ids, fits, strict=True)}
         self.source_ids_ = [domain.id for domain in domains.sources]
@@ -301,6 +303,7 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
     def _budget(self, rows: RowBlocks, n_domains: int) -> Budget:
         budget = plan(
             self.memory,
+            rows.shape[0],
             rows.values_a_row,
             len(self.classes_),
             n_domains,

@@ -10,9 +10,10 @@ import numpy as np
 from lrda.estimators.blocks import RowBlocks
 from lrda.estimators.domains import Domain
 from lrda.numerics.arrays import Array
-from lrda.numerics.lrda.adaptation import Adaptation, adapt
+from lrda.numerics.lrda.adaptation import Adaptation
 from lrda.numerics.lrda.adapter import Adapter
 from lrda.numerics.lrda.embedding import Rows
+from lrda.numerics.lrda.narrowing import adapt_any_width
 from lrda.numerics.lrda.problem import Settings
 from lrda.numerics.lrda.trust import Evidence, calibrated
 from lrda.numerics.lrda.updating import refitted, source_statistics, target_statistics
@@ -49,7 +50,7 @@ def fit_target(
     sources: list[Sample], target: Sample, n_classes: int, settings: Settings
 ) -> Adaptation:
     """Run the rounds on the samples, then let every row into the final solve."""
-    fit = adapt([source.rows for source in sources], target.rows, n_classes, settings)
+    fit = adapt_any_width([source.rows for source in sources], target.rows, n_classes, settings)
     adapter, of_sources, of_target = fit.adapter, None, None
     related = [
         (source.domain, frame)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from lrda.numerics.arrays import Array, beside, namespace, squared_norms
 
-_BLOCK_CELLS = 1 << 18  # one block of similarities stays in the processor's cache
+_BLOCK_CELLS = 1 << 20  # one block of similarities stays in the processor's cache
 _DEVICE_BLOCK_CELLS = 1 << 26
 _ONE_WAY_WEIGHT = 0.2
 """The weight of an edge that only one end chose; mutual neighbours have 1."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from lrda.numerics.arrays import dense, ramp
+from lrda.numerics.arrays import Array, dense, ramp
 from lrda.numerics.lrda.adapter import (
     MAX_ANCHORS,
     Adapter,
@@ -31,7 +31,7 @@ from lrda.numerics.lrda.survey import (
     target_neighbours,
     target_shares,
 )
-from lrda.numerics.lrda.trust import Evidence, context_of
+from lrda.numerics.lrda.trust import Context, Evidence, support_of
 from lrda.numerics.lrda.views import choose_view
 from lrda.numerics.moments import moments_of
 
@@ -105,10 +105,16 @@ def adapt(sources: list[Rows], target: Rows, n_classes: int, settings: Settings)
             raw=dense(target.X[:_RAW_ANCHORS]) if space.target.embedding.view.per_column else None,
         ),
         novelty=novelty,
-        purity=clusters.purity,
-        context=context_of(aligned, evidence, max(linear.teacher.accuracy, clusters.accuracy)),
+        context=Context(
+            source_accuracy=max(linear.teacher.accuracy, clusters.accuracy),
+            purity=clusters.purity,
+            paths_agree=float(
+                np.mean(linear.labels.argmax(axis=1) == kernel.labels.argmax(axis=1))
+            ),
+            support=support_of(aligned, final),
+        ),
     )
-    before, after = _shifts(adapter, sources[used[0]], frames[used[0]], target, kernel)
+    before, after = _shifts(space, sources[used[0]].X, aligned, kernel)
     return Adaptation(
         adapter,
         evidence,
@@ -184,12 +190,11 @@ def _blend(
 
 
 def _shifts(
-    adapter: Adapter, source: Rows, frame: SourceFrame | None, target: Rows, kernel: KernelFit
+    space: Space, raw_source: Array, aligned: Problem, kernel: KernelFit
 ) -> tuple[float, float]:
     """The shift of the rows as they came, and in the shared subspace."""
-    X = source.X[:SHIFT_ROWS]
-    unadapted = adapter.embedding.project(adapter.embedding.features(X))
-    own = adapter.embedding.project(adapter.embedding.features(target.X[:SHIFT_ROWS]))
-    return separability(unadapted, own), separability(
-        adapter.stages(X, frame).embedded, kernel.embedded
-    )
+    embedding = space.target.embedding
+    unadapted = embedding.project(embedding.features(raw_source[:SHIFT_ROWS]))
+    psi = kernel.path.landmarks.features(aligned.source[: len(unadapted)])
+    after = separability(kernel.path.subspace.embed(psi), kernel.embedded)
+    return separability(unadapted, space.target.rows), after

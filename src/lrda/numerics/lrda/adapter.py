@@ -89,7 +89,6 @@ class Adapter:
     residual: Residual | None
     anchors: Anchors
     novelty: Novelty
-    purity: float
     context: Context
 
     def stages(self, X: Array, source: SourceFrame | None = None) -> Stages:

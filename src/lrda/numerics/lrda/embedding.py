@@ -33,8 +33,14 @@ class Embedding:
     view: View
     axes: Array
     origin: Array
+    columns: Array = None
+    """The columns that are used, if not all are."""
+
+    def used(self, X: Array) -> Array:
+        return X if self.columns is None else X[:, self.columns]
 
     def features(self, X: Array) -> Array:
+        X = self.used(X)
         return self.view.apply(self.drift.apply(dense(X)) if self.drift else X)
 
     def project(self, features: Array) -> Array:

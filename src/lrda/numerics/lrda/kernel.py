@@ -21,10 +21,10 @@ from lrda.numerics.neighbours import nearest_others, neighbour_graph, smoothed
 from lrda.progress import track
 
 # The first round's and the last's. Starting soft keeps early errors from being learnt.
-_TEMPERATURES = (0.7, 0.25)
+_TEMPERATURES = (0.85, 0.33)
 _RIDGES = (1e-3, 1e-4)
-_SMOOTHING = 0.8
-_SMOOTHING_STEPS = 8
+_SMOOTHING = 0.85
+_SMOOTHING_STEPS = 11
 _REBUILD_EVERY = 5
 _FIRMNESS = 0.6
 """Of the pull toward the class shares: 0 is none, 1 enforces them."""

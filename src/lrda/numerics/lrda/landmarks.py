@@ -45,5 +45,5 @@ def fit_landmarks(problem: Problem, n_landmarks: int, clusters: Clusters) -> Lan
     kernel = raw.similarities(points).astype(np.float64)
     factor = np.linalg.cholesky(kernel + 1e-3 * np.eye(len(points)))
     whitening = np.linalg.inv(factor).T
-    centre = raw.similarities(both[:: max(1, len(both) // 1000)]).mean(axis=0) @ whitening
+    centre = raw.similarities(both[:: max(1, len(both) // 400)]).mean(axis=0) @ whitening
     return Landmarks(points, width, whitening.astype(np.float32), centre.astype(np.float32))

@@ -82,7 +82,7 @@ def _on_directions(
 ) -> LinearFit:
     target, shares = problem.target, problem.source_shares
     graph = neighbour_graph(neighbours[:, :N_NEIGHBOURS])
-    smoothing = float(np.clip(purity + 0.15, 0, 0.7))
+    smoothing = float(np.clip(1.6 * purity - 0.25, 0, 0.7))
     trust = share_trust(target, teacher.moments, teacher.path)
     offset = offset_given(shares, target, teacher.moments)
     centred, trusting = (

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lrda.numerics.arrays import TINY, Array, namespace, unit_rows
+from lrda.numerics.arrays import TINY, Array, namespace, ramp, unit_rows
 from lrda.numerics.lrda.problem import Problem
 from lrda.numerics.neighbours import nearest, nearest_others, neighbour_graph, smoothed
 
@@ -86,6 +86,8 @@ def fit_novelty(
     familiarity = measure(novelty)
     cut, low, level = _two_groups(familiarity)
     threshold = float(np.interp(low / (level + TINY), _TWO_GROUPS, [cut, _FAR_BELOW * level]))
+    # If no row is close to a class, all have shifted, and none can be singled out.
+    threshold *= ramp(level, 0.35, 0.5)
     # Where the source's own rows are often as far from their classes, distance says nothing.
     usual = float(np.quantile(own, 0.1)) / (_two_groups(own)[2] + TINY)
     threshold = min(threshold, level * (1.4 * usual - 0.1))

@@ -12,6 +12,7 @@ from lrda.numerics.sampling import rank_in_class
 
 _N_AXES = 128
 _MAX_STEPS = 14
+_LEAST_GAIN = 0.003
 _STIFFNESS = 0.1
 _HUB_DISCOUNT = 0.5
 _MAX_ROWS = 4096
@@ -21,29 +22,31 @@ def fit_rotation(
     source: np.ndarray, target: np.ndarray, purity: float, *, spherical: bool
 ) -> np.ndarray:
     """The orthogonal matrix that takes the leading axes of shuffled `source` rows to `target`."""
-    source, target = source[:_MAX_ROWS, :_N_AXES], target[:_MAX_ROWS, :_N_AXES]
+    # The smaller domain limits the pairs, so more rows of the larger would only cost time.
+    n_rows = min(_MAX_ROWS, max(1000, 5 * min(len(source), len(target)) // 2))
+    source, target = source[:n_rows, :_N_AXES], target[:n_rows, :_N_AXES]
     if spherical:
         source, target = unit_rows(source), unit_rows(target)
     rotation = identity = np.eye(source.shape[1], dtype=np.float32)
     source_gaps = np.zeros(len(source), dtype=np.float32)
-    partner = np.full(len(target), -1)
+    previous_gap = np.inf
     for _ in range(_MAX_STEPS):
         turned = target @ rotation.T
         # A row that is close to everything would win every pair; its own gap evens that out.
         forward = nearest(turned, source, 1, -_HUB_DISCOUNT * source_gaps)
         backward = nearest(source, turned, 1, -_HUB_DISCOUNT * forward.squared_distance[:, 0])
         source_gaps = backward.squared_distance[:, 0]
-        previous, partner = partner, forward.index[:, 0]
-        if np.mean(partner != previous) < 0.02:
+        partner, gap = forward.index[:, 0], forward.squared_distance.mean()
+        if gap >= (1 - _LEAST_GAIN) * previous_gap:
             break
+        previous_gap = gap
         mutual = np.flatnonzero(backward.index[partner, 0] == np.arange(len(target)))
         # Orthogonal Procrustes, held to the identity along axes that few pairs vouch for.
         # Pairs are less often of one class where the classes are impure.
         stiffness = _STIFFNESS * len(mutual) / len(identity) + 0.2 + 4 * (1 - purity)
-        left, _, right = np.linalg.svd(
+        rotation = _nearest_orthogonal(
             source[partner[mutual]].T @ target[mutual] + stiffness * identity
         )
-        rotation = left @ right
     return rotation
 
 
@@ -63,3 +66,10 @@ def rotated(rows: Array, rotation: Array) -> Array:
     turned = rows * 1
     turned[:, : len(rotation)] = rows[:, : len(rotation)] @ rotation
     return turned
+
+
+def _nearest_orthogonal(matrix: np.ndarray) -> np.ndarray:
+    """The polar factor. In double precision, `eigh` is exact enough and faster than an SVD."""
+    precise = matrix.astype(np.float64)
+    squares, axes = np.linalg.eigh(precise.T @ precise)
+    return ((precise @ axes / np.sqrt(np.maximum(squares, TINY))) @ axes.T).astype(np.float32)

@@ -4,6 +4,7 @@ A logistic model turns label-free signs into that chance. Its weights are fitted
 `benchmarks/trust.py`, which also scores each benchmark with weights fitted without it.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +13,10 @@ from scipy.special import expit, logit
 from lrda.numerics.lrda.problem import Problem
 from lrda.numerics.neighbours import nearest
 
-WEIGHTS = np.array([0.3, 2, 0.6, -1, 0, 0])
-RANGE_IN_LOGITS = 0.5
-"""Half the width of the range that holds the true accuracy in 80% of tasks."""
+_JUDGED_ROWS = 600
+WEIGHTS = np.array([0.397, 1.336, 1.127, 1.2, -0.419, -0.252, -1.753, -0.744])
+RANGE_WIDTH = 0.32
+"""Times the root of p(1 - p), the error that the estimate p stays within in 80% of tasks."""
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,10 @@ class Context:
     """What the fit as a whole says about how hard the task is."""
 
     source_accuracy: float
-    source_belief: float
-    """The mean probability that the source's own classifier gives the final labels."""
+    purity: float
+    """How far the source's classes follow its neighbourhoods."""
+    paths_agree: float
+    """The share of target rows to which the two paths give one label."""
     support: float
     """The share of a target row's aligned source neighbours that have its label."""
 
@@ -40,24 +44,23 @@ class Evidence:
     familiarity: np.ndarray
 
 
-def context_of(aligned: Problem, evidence: Evidence, source_accuracy: float) -> Context:
-    labels = evidence.labels[:1000].argmax(axis=1)
-    around = aligned.y[nearest(aligned.target[:1000], aligned.source, 5).index]
+def support_of(aligned: Problem, labels: np.ndarray) -> float:
+    """See `Context.support`."""
+    best = labels[:_JUDGED_ROWS].argmax(axis=1)
+    around = aligned.y[nearest(aligned.target[:_JUDGED_ROWS], aligned.source, 5).index]
     # A small class cannot fill all five places.
     places = np.clip(np.bincount(aligned.y, minlength=aligned.n_classes), 1, around.shape[1])
-    support = np.mean((around == labels[:, None]).sum(axis=1) / places[labels])
-    belief = evidence.source_proba[np.arange(len(labels)), labels].mean()
-    return Context(source_accuracy, float(belief), float(support))
+    return float(np.mean((around == best[:, None]).sum(axis=1) / places[best]))
 
 
 def signs(evidence: Evidence, context: Context) -> np.ndarray:
     """One row of inputs of the logistic model for each target row."""
-    best = np.arange(len(evidence.labels)), evidence.labels.argmax(axis=1)
-    of_task = np.array(
-        [_log_odds(context.support), context.source_belief, context.source_accuracy, 1]
-    )
-    of_rows = [_log_odds(evidence.source_proba[best]), evidence.heard[best]]
-    return np.column_stack([*of_rows, np.tile(of_task, (len(best[0]), 1))])
+    n_rows, n_classes = evidence.labels.shape
+    best = np.arange(n_rows), evidence.labels.argmax(axis=1)
+    of_rows = [_log_odds(evidence.source_proba[best]), evidence.heard[best], evidence.labels[best]]
+    shares = np.array([context.support, context.purity, context.paths_agree])
+    of_task = np.r_[_log_odds(shares), 1 / n_classes, 1]
+    return np.column_stack([*of_rows, np.tile(of_task, (n_rows, 1))])
 
 
 def calibrated(evidence: Evidence, context: Context) -> np.ndarray:
@@ -78,17 +81,11 @@ def calibrated(evidence: Evidence, context: Context) -> np.ndarray:
     return proba
 
 
-def accuracy_range(
-    accuracy: float, n_rows: int, width: float = RANGE_IN_LOGITS
-) -> tuple[float, float]:
+def accuracy_range(accuracy: float, n_rows: int, width: float = RANGE_WIDTH) -> tuple[float, float]:
     """The 80% range: the estimate's own error, and the luck of so few rows."""
-    centre = float(_log_odds(accuracy))
-    luck = 1.28 * np.sqrt(accuracy * (1 - accuracy) / n_rows)
-    below, above = accuracy - expit(centre - width), expit(centre + width) - accuracy
-    return max(0.0, float(accuracy - np.hypot(below, luck))), min(
-        1.0, float(accuracy + np.hypot(above, luck))
-    )
+    error = math.sqrt(accuracy * (1 - accuracy) * (width**2 + 1.28**2 / n_rows))
+    return max(0.0, accuracy - error), min(1.0, accuracy + error)
 
 
-def _log_odds(proba: float | np.ndarray) -> np.ndarray:
-    return logit(np.clip(proba, 0.005, 0.995))
+def _log_odds(proba: np.ndarray) -> np.ndarray:
+    return logit(np.clip(proba, 0.01, 0.99))

@@ -72,7 +72,8 @@ def updated(adapter: Adapter, X: Array, settings: Settings) -> Adapter:
 
     The earlier rows keep their place, so errors of successive batches do not add up.
     """
-    adapter = _follow_columns(adapter, dense(X)) if adapter.embedding.view.per_column else adapter
+    if adapter.embedding.view.per_column:
+        adapter = _follow_columns(adapter, dense(adapter.embedding.used(X)))
     if adapter.embedding.view.spherical:
         adapter = _follow_directions(adapter, X, settings)
     stages, evidence, anchors = adapter.stages(X), adapter.evidence(X), adapter.anchors
@@ -125,7 +126,9 @@ def _follow_directions(adapter: Adapter, X: Array, settings: Settings) -> Adapte
         anchors = adapter.anchors.rows[
             rows_in_shares(adapter.anchors.labels.argmax(axis=1), shares), : len(centre)
         ]
-        rotation = fit_rotation(anchors, rows - offset - centre, adapter.purity, spherical=True).T
+        rotation = fit_rotation(
+            anchors, rows - offset - centre, adapter.context.purity, spherical=True
+        ).T
     origin = rotated((embedding.origin + offset + centre)[None], rotation)[0] - centre
     return replace(
         adapter, embedding=replace(embedding, axes=rotated(embedding.axes, rotation), origin=origin)

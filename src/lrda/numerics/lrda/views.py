@@ -10,7 +10,7 @@ from lrda.numerics.arrays import TINY, Array, dense, namespace, squared_norms
 from lrda.numerics.neighbours import agreement
 
 _VARIANCE_FLOOR = 0.1
-_N_JUDGED = 512
+_N_JUDGED = 500
 _N_NEIGHBOURS = 10
 _MAX_TABLE_COLUMNS_IF_SPARSE = 512
 _TAIL_START = 2.0  # in robust standard deviations
@@ -97,31 +97,30 @@ def choose_view(X: Array, y: np.ndarray, target: Array) -> str:
     """The view in which shuffled source rows most often share a class with their neighbours."""
     rows = _whole_classes(y)
     X, y, target = X[rows], y[rows], target[:_N_JUDGED]
-    impurities = {}
-    for base in ("root", "unit") if X.min() >= 0 else ("unit",):
-        view = fit_view(base, X)
-        plain = view.apply(X)
-        impurities[base] = _impurity(plain, y, spherical=True)
-        # Each domain gets its own factors, so a column that either blows up does harm.
-        variances = [column_moments(plain)[1]]
-        if target.shape[0] >= _N_JUDGED // 2:
-            variances.append(column_moments(view.apply(target))[1])
-        factors = np.max([zscore_factors(variance) for variance in variances], axis=0)
-        impurities[f"{base}-zscore"] = _impurity(plain * factors, y, spherical=True)
+    views = {name: fit_view(name, X) for name in (("root", "unit") if X.min() >= 0 else ("unit",))}
+    plain = {name: view.apply(X) for name, view in views.items()}
+    impurities = {name: _impurity(_products(plain[name]), y, spherical=True) for name in views}
 
     def best() -> str:
         return min(impurities, key=lambda name: np.polyval(_HANDICAPS[name], impurities[name]))
 
+    # Each domain gets its own factors, so a column that either blows up does harm.
+    base = best()
+    variances = [column_moments(plain[base])[1]]
+    if target.shape[0] >= _N_JUDGED // 2:
+        variances.append(column_moments(views[base].apply(target))[1])
+    factors = np.max([zscore_factors(variance) for variance in variances], axis=0)
+    impurities[f"{base}-zscore"] = _impurity(_products(plain[base] * factors), y, spherical=True)
     if sparse.issparse(X) and X.shape[1] > _MAX_TABLE_COLUMNS_IF_SPARSE:
         return best()
     X = dense(X)
     # The fewer the columns, the more a drift harms a row's direction, unseen by the source alone.
     bonus = (0 if _share_a_unit(X, dense(target)) else min(0.25, 10 / X.shape[1])) - 0.05
-    standardised = fit_view("table", X).apply(X)
+    standardised = _products(fit_view("table", X).apply(X))
     impurities["table-unit"] = _impurity(standardised, y, spherical=True)
     impurities["table"] = _impurity(standardised, y, spherical=False) - bonus
     if bonus > 0 or best().startswith("table"):
-        damped = fit_view("table-log", X).apply(X)
+        damped = _products(fit_view("table-log", X).apply(X))
         impurities["table-log"] = _impurity(damped, y, spherical=False) - bonus
     return best()
 
@@ -162,11 +161,15 @@ def _whole_classes(y: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.isin(y, classes[np.argsort(first)[: _N_JUDGED // 25]]))[:_N_JUDGED]
 
 
-def _impurity(features: Array, y: np.ndarray, *, spherical: bool) -> float:
-    products = features @ features.T
-    products = dense(products)
+def _products(features: Array) -> np.ndarray:
+    """The inner products of the centred rows."""
+    products = dense(features @ features.T)
     products -= products.mean(axis=0)
     products -= products.mean(axis=1, keepdims=True)
+    return products
+
+
+def _impurity(products: np.ndarray, y: np.ndarray, *, spherical: bool) -> float:
     lengths = np.maximum(products.diagonal(), TINY)
     closeness = products / np.sqrt(lengths) if spherical else products - lengths / 2
     np.fill_diagonal(closeness, -np.inf)
