@@ -111,7 +111,7 @@ def test_given_labels_are_kept_and_teach_a_new_class(n_features):
     model = LRDA().fit(X[y < 5], y[y < 5], X_target=X_target, y_target=given)
     known = ~np.isnan(given)
     np.testing.assert_array_equal(model.transduction_[known], given[known])
-    assert np.mean(model.transduction_[truth == 5] == 5) > 0.8
+    assert np.mean(model.transduction_[truth == 5] == 5) > 0.9
     assert not known[model.suggest(20)].any()
     assert len(set(model.suggest(1000))) == 600 - 30
 

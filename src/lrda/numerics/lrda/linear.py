@@ -62,7 +62,7 @@ def fused(
 def _log_prior(problem: Problem, shares: np.ndarray) -> np.ndarray:
     return np.log(
         _ESTIMATED_PART * problem.steadied(shares)
-        + (1 - _ESTIMATED_PART) * problem.source_shares
+        + (1 - _ESTIMATED_PART) * problem.expected_shares
         + 1e-6
     )
 
@@ -80,7 +80,7 @@ def _on_table(problem: Problem, teacher: Teacher) -> LinearFit:
 def _on_directions(
     problem: Problem, teacher: Teacher, neighbours: np.ndarray, purity: float
 ) -> LinearFit:
-    target, shares = problem.target, problem.source_shares
+    target, shares = problem.target, problem.expected_shares
     graph = neighbour_graph(neighbours[:, :N_NEIGHBOURS])
     smoothing = float(np.clip(1.6 * purity - 0.25, 0, 0.7))
     trust = share_trust(target, teacher.moments, teacher.path)
@@ -97,7 +97,7 @@ def _on_directions(
         offset = offset_given(shares, target, teacher.moments)
         offset -= reliability * (offset @ trust)
         skew = reliability * ramp(
-            np.abs(problem.steadied(shares) - problem.source_shares).sum() / 2, *_SKEW
+            np.abs(problem.steadied(shares) - problem.expected_shares).sum() / 2, *_SKEW
         )
         prior = (skew * _SKEWED_PRIOR + (1 - skew) * ramp(retained, 0.8, 1)) * _log_prior(
             problem, shares

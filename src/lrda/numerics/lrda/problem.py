@@ -48,8 +48,17 @@ class Problem:
         return self.memberships.sum(axis=0) / self.weights.sum()
 
     @cached_property
+    def expected_shares(self) -> np.ndarray:
+        """The source's shares. A class that only given target labels name gets an even share."""
+        counts, given = (
+            np.bincount(y, minlength=self.n_classes) for y in (self.y, self.given[self._known])
+        )
+        shares = np.where((given > 0) & (counts == given), 1 / self.n_classes, self.source_shares)
+        return shares / shares.sum()
+
+    @cached_property
     def log_shares(self) -> np.ndarray:
-        return np.log(self.source_shares + 1e-6)
+        return np.log(self.expected_shares + 1e-6)
 
     @cached_property
     def _known(self) -> np.ndarray:
@@ -58,7 +67,7 @@ class Problem:
     def steadied(self, shares: np.ndarray) -> np.ndarray:
         """The target's `shares`, with half a row a class from the source's, for small targets."""
         part = len(self.target) / (len(self.target) + self.n_classes / 2)
-        return part * shares + (1 - part) * self.source_shares
+        return part * shares + (1 - part) * self.expected_shares
 
     def placed(self, rows: np.ndarray) -> np.ndarray:
         """`rows` where Euclidean distance suits them."""

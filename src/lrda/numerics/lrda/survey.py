@@ -69,7 +69,7 @@ def target_neighbours(problem: Problem, k: int) -> np.ndarray:
 
 def target_shares(problem: Problem, linear: LinearFit) -> np.ndarray:
     """The source's class shares, unless the linear path finds clearly different ones."""
-    estimated, expected = problem.steadied(linear.labels.mean(axis=0)), problem.source_shares
+    estimated, expected = problem.steadied(linear.labels.mean(axis=0)), problem.expected_shares
     distance = np.abs(estimated - expected).sum() / 2 - _UNRELIABLE_DISCOUNT * (
         1 - linear.reliability
     )

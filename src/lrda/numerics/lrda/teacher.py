@@ -64,17 +64,13 @@ def fit_teacher(problem: Problem) -> Teacher:
         path, held_out = discriminant(moments, sharpness), held_out * sharpness
     else:
         # The rows have a mean square length of one; this gives the axes unit variance on average.
-        n_axes = problem.source.shape[1]
+        n_axes, log_shares = problem.source.shape[1], np.log(problem.source_shares + 1e-6)
         rows, weights = problem.source * n_axes**0.5, np.zeros((n_axes + 1, problem.n_classes))
         for fold in folds:
             others = np.delete(rows, fold, axis=0), np.delete(problem.memberships, fold, axis=0)
-            fitted = (
-                fit_logistic(*others, problem.log_shares, weights, 30)
-                if len(others[0])
-                else weights
-            )
+            fitted = fit_logistic(*others, log_shares, weights, 30) if len(others[0]) else weights
             held_out[fold] = rows[fold] @ fitted[:-1] + fitted[-1]
-        weights = fit_logistic(rows, problem.memberships, problem.log_shares, fitted, 100).astype(
+        weights = fit_logistic(rows, problem.memberships, log_shares, fitted, 100).astype(
             np.float32
         )
         path = LinearPath(
