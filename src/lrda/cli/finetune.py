@@ -54,7 +54,11 @@ def finetune(
         check_outputs([predictions, model, checkpoint], [source, target, backbone])
         if predictions:
             check_table_name(predictions)
-        parameters = {"backbone": backbone, "device": device, "checkpoint": checkpoint}
+        parameters: dict[str, Any] = {
+            "backbone": backbone,
+            "device": device,
+            "checkpoint": checkpoint,
+        }
         parameters |= options.parse_settings(settings)
         reading = workflow.Reading(label=label, device=device)
         inputs = workflow.read_domains(source, target or source, replace(reading, end_to_end=True))

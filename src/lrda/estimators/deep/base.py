@@ -227,7 +227,8 @@ class DeepClassifier(DomainClassifier):
         network = self._new_network(backbone, hardware.device)
         network.precision = hardware.precision
         helpers = nn.ModuleDict(self._helpers(network)).to(hardware.device)
-        source, target = map(self.network_input_.rows, (domains.X_source, domains.X_target))
+        source = self.network_input_.rows(domains.X_source)
+        target = self.network_input_.rows(domains.X_target)
         return Run(network, helpers, source, domains.y_source, target, hardware)
 
     def _new_network(self, backbone: nn.Module | None, device: torch.device) -> Network:
