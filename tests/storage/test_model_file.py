@@ -34,7 +34,8 @@ def rewrite(path, change):
 
 def test_a_new_process_predicts_the_same(saved):
     model, path = saved
-    code = f"import lrda; print(lrda.load({str(path)!r}).predict_proba({TASK.X_target.tolist()}).tolist())"
+    rows = TASK.X_target.tolist()
+    code = f"import lrda; print(lrda.load({str(path)!r}).predict_proba({rows}).tolist())"
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
     np.testing.assert_allclose(json.loads(printed), model.predict_proba(TASK.X_target), atol=1e-6)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,14 +13,21 @@ from lrda.errors import InputError
 from lrda.estimators.base import DomainClassifier
 from lrda.estimators.blocks import RowBlocks, as_blocks
 from lrda.estimators.budget import Budget, check_limits, plan
-from lrda.estimators.domains import Domain, Domains, as_domain_ids
+from lrda.estimators.domains import Domain, Domains
 from lrda.estimators.lrda_parameters import resolve_settings
 from lrda.estimators.parameters import check_number
-from lrda.estimators.target_fit import Labelled, draw_sample, fit_target, label_rows, label_target
+from lrda.estimators.routing import Router
+from lrda.estimators.target_fit import (
+    Labelled,
+    Sample,
+    draw_sample,
+    fit_target,
+    label_rows,
+    label_target,
+)
 from lrda.estimators.transduction import Transduction
-from lrda.numerics.arrays import Array, to_host
 from lrda.numerics.lrda.adaptation import Adaptation
-from lrda.numerics.lrda.adapter import Adapter, SourceFrame
+from lrda.numerics.lrda.adapter import Adapter
 from lrda.numerics.lrda.suggestion import most_informative
 from lrda.numerics.lrda.trust import accuracy_range
 from lrda.numerics.lrda.updating import updated
@@ -153,17 +159,7 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
         targets, each has its own subspace, and source rows go to the first target's.
         """
         rows = self._blocks(X)
-        rows.keys()
-        ids = self._domain_ids(rows, sample_domain)
-        embedded = np.empty((len(ids), len(self.classes_) - 1))
-        for domain in np.unique(ids).tolist():
-            adapter = self.adapters_.get(domain) or next(iter(self.adapters_.values()))
-            frame = adapter.sources[self.source_ids_.index(domain)] if domain >= 0 else None
-            which = np.flatnonzero(ids == domain)
-            embedded[which] = np.concatenate(
-                list(rows[which].map(partial(_embed, adapter, frame), "Transforming"))
-            )
-        return embedded
+        return self._router.embedded(rows, sample_domain)
 
     def suggest(self, n_rows: int) -> np.ndarray:
         """The numbers of the unlabelled target rows most worth labelling, best first."""
@@ -189,9 +185,7 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
         Afterwards `transduction_` and the diagnostics of rows describe the batch.
         """
         rows = self._blocks(X)
-        if sample_domain is None and len(self.adapters_) > 1:
-            raise InputError("The model has several targets: say which with sample_domain.")
-        domain = int(self._domain_ids(rows, sample_domain, targets_only=True)[0])
+        domain = self._router.target_id(sample_domain)
         unlabelled, budget = np.full(rows.shape[0], -1), self._budget(rows, 1)
         sample = draw_sample(
             Domain(rows, unlabelled, domain), budget.sample_rows, self.random_state or 0
@@ -209,23 +203,15 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
 
     def _learn(self, domains: Domains) -> None:
         self.settings_ = resolve_settings(self.get_params(), self.classes_)
-        everything = domains.sources + domains.targets
-        first = domains.sources[0].X
-        check_limits(
-            sum(len(d.y) for d in everything),
-            first.shape[1],
-            domains.n_classes,
-            dense=not first.is_sparse,
-        )
-        budget = self._budget(
-            max((d.X for d in everything), key=lambda X: X.shape[0]), len(domains.sources) + 1
-        )
+        tables = [domain.X for domain in domains.sources + domains.targets]
+        largest = max(tables, key=lambda X: X.shape[0])
+        n_rows, is_sparse = sum(X.shape[0] for X in tables), all(X.is_sparse for X in tables)
+        check_limits(n_rows, largest.shape[1], domains.n_classes, dense=not is_sparse)
+        budget, seed = self._budget(largest, len(domains.sources) + 1), self.random_state or 0
 
-        def sample(domain: Domain) -> Any:
+        def sample(domain: Domain) -> Sample:
             blocks = replace(domain.X, block_rows=budget.block_rows, device=self.device)
-            return draw_sample(
-                replace(domain, X=blocks), budget.sample_rows, self.random_state or 0
-            )
+            return draw_sample(replace(domain, X=blocks), budget.sample_rows, seed)
 
         sources = [sample(domain) for domain in domains.sources]
         given = domains.y_target if domains.targets else np.empty(0, np.intp)
@@ -248,9 +234,8 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
         ids = [domain.id for domain in domains.targets] or [-1]
         self.adapters_ = {i: fit.adapter for i, fit in zip(ids, fits, strict=True)}
         self.source_ids_ = [domain.id for domain in domains.sources]
-        self.source_shares_ = np.bincount(domains.y_source, minlength=domains.n_classes) / len(
-            domains.y_source
-        )
+        counts = np.bincount(domains.y_source, minlength=domains.n_classes)
+        self.source_shares_ = counts / counts.sum()
         self.max_rows_ = budget.sample_rows
         self._describe(fits)
         self._keep(result)
@@ -280,11 +265,10 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
         self.unknown_score_ = result.unknown_scores
         self.looks_unknown_ = result.unknown_scores > 0.5
         self.transduction_ = self._named(result.codes, result.unknown_scores)
-        counts = np.bincount(
-            result.codes[~(self.looks_unknown_ & self.detect_unknown)], minlength=len(self.classes_)
-        )
+        has_class = ~(self.looks_unknown_ & self.detect_unknown)
+        counts = np.bincount(result.codes[has_class], minlength=len(self.classes_))
         self.target_shares_ = counts / counts.sum() if counts.any() else self.source_shares_
-        guessed = result.confidence[~result.is_given & ~(self.looks_unknown_ & self.detect_unknown)]
+        guessed = result.confidence[has_class & ~result.is_given]
         source_accuracy = next(iter(self.adapters_.values())).context.source_accuracy
         self.estimated_accuracy_ = float(guessed.mean()) if len(guessed) else source_accuracy
         self.estimated_accuracy_range_ = accuracy_range(
@@ -316,49 +300,15 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
         rows = self._check_rows(X, "X")
         return replace(rows, block_rows=self._budget(rows, 1).block_rows, device=self.device)
 
-    def _domain_ids(
-        self, rows: RowBlocks, sample_domain: Any, *, targets_only: bool = False
-    ) -> np.ndarray:
-        """The domain of each row. A model of one target takes any negative number for it."""
-        targets, n_rows = list(self.adapters_), rows.shape[0]
-        if sample_domain is None and len(targets) > 1:
-            gaps = [
-                np.concatenate(list(rows.map(adapter.distance, "Finding each row's target")))
-                for adapter in self.adapters_.values()
-            ]
-            return np.array(targets)[np.argmin(gaps, axis=0)]
-        given = -1 if sample_domain is None else sample_domain
-        ids = as_domain_ids(np.full(n_rows, given) if np.ndim(given) == 0 else given, n_rows)
-        ids = np.where(ids < 0, targets[0], ids) if len(targets) == 1 else ids
-        known = targets if targets_only else targets + self.source_ids_
-        if len(strange := np.setdiff1d(ids, known)):
-            raise InputError(f"sample_domain holds {strange[0]}, but must be one of {known}.")
-        return ids
+    @property
+    def _router(self) -> Router:
+        return Router(self.adapters_, self.source_ids_)
 
     def _labelled(self, X: Any, sample_domain: Any) -> Iterator[Labelled]:
         rows = self._blocks(X)
-        if sample_domain is None and len(self.adapters_) == 1:
-            yield from label_rows(next(iter(self.adapters_.values())), rows)
-            return
-        ids = self._domain_ids(rows, sample_domain)
-        result = Labelled(np.empty((len(ids), len(self.classes_))), np.empty(len(ids)))
-        for domain in np.unique(ids).tolist():
-            adapter = self.adapters_.get(domain) or next(iter(self.adapters_.values()))
-            if domain >= 0:
-                adapter = adapter.for_source(self.source_ids_.index(domain))
-            which = np.flatnonzero(ids == domain)
-            blocks = list(label_rows(adapter, rows[which]))
-            result.proba[which] = np.concatenate([block.proba for block in blocks])
-            result.unknown_scores[which] = np.concatenate(
-                [block.unknown_scores for block in blocks]
-            )
-        yield result
+        return self._router.labelled(rows, sample_domain)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
-
-
-def _embed(adapter: Adapter, frame: SourceFrame | None, X: Array) -> np.ndarray:
-    return to_host(adapter.stages(X, frame).embedded)

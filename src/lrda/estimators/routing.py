@@ -1,0 +1,83 @@
+"""Sending each new row to the fitted model of its domain."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lrda.errors import InputError
+from lrda.estimators.blocks import RowBlocks
+from lrda.estimators.domains import as_domain_ids
+from lrda.estimators.target_fit import Labelled, label_rows
+from lrda.numerics.arrays import Array, to_host
+from lrda.numerics.lrda.adapter import Adapter
+
+
+@dataclass(frozen=True)
+class Router:
+    adapters: dict[int, Adapter]
+    """By the target's id."""
+    source_ids: list[int]
+
+    def labelled(self, rows: RowBlocks, sample_domain: Any) -> Iterator[Labelled]:
+        """Block by block if all rows are of one domain, else at once."""
+        groups = self._groups(rows, sample_domain)
+        if len(groups) == 1:
+            yield from label_rows(groups[0][0], rows)
+            return
+        blocks = [block for adapter, which in groups for block in label_rows(adapter, rows[which])]
+        order = np.argsort(np.concatenate([which for _, which in groups]))
+        yield Labelled(
+            np.concatenate([block.proba for block in blocks])[order],
+            np.concatenate([block.unknown_scores for block in blocks])[order],
+        )
+
+    def embedded(self, rows: RowBlocks, sample_domain: Any) -> np.ndarray:
+        rows.keys()  # refuses NaN
+        groups = self._groups(rows, sample_domain)
+        blocks = [
+            block
+            for adapter, which in groups
+            for block in rows[which].map(partial(_embed, adapter), "Transforming")
+        ]
+        order = np.argsort(np.concatenate([which for _, which in groups]))
+        return np.concatenate(blocks, dtype=np.float64)[order]
+
+    def target_id(self, sample_domain: int | None) -> int:
+        """A model of one target takes None, or any negative number, for it."""
+        targets = list(self.adapters)
+        if len(targets) == 1 and (sample_domain is None or sample_domain < 0):
+            return targets[0]
+        if sample_domain is None or sample_domain not in targets:
+            raise InputError(
+                f"sample_domain must name a target, one of {targets}; got {sample_domain}."
+            )
+        return sample_domain
+
+    def _groups(self, rows: RowBlocks, sample_domain: Any) -> list[tuple[Adapter, np.ndarray]]:
+        """The model and the row numbers of each domain among `rows`."""
+        if sample_domain is None and len(self.adapters) > 1:
+            gaps = [
+                np.concatenate(list(rows.map(adapter.distance, "Finding each row's target")))
+                for adapter in self.adapters.values()
+            ]
+            ids = np.array(list(self.adapters))[np.argmin(gaps, axis=0)]
+        else:
+            given, n_rows = -1 if sample_domain is None else sample_domain, rows.shape[0]
+            ids = as_domain_ids(np.full(n_rows, given) if np.ndim(given) == 0 else given, n_rows)
+        return [(self._adapter(i), np.flatnonzero(ids == i)) for i in np.unique(ids).tolist()]
+
+    def _adapter(self, domain: int) -> Adapter:
+        if domain < 0:
+            return self.adapters[self.target_id(domain)]
+        if domain not in self.source_ids:
+            raise InputError(
+                f"sample_domain holds {domain}, but the sources are {self.source_ids}."
+            )
+        return next(iter(self.adapters.values())).for_source(self.source_ids.index(domain))
+
+
+def _embed(adapter: Adapter, X: Array) -> np.ndarray:
+    return to_host(adapter.stages(X).embedded)
