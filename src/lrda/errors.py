@@ -11,7 +11,10 @@ class MissingExtraError(ImportError):
     """An optional dependency is not installed."""
 
 
-_EXTRA_MODULES = {"vision": ("torch", "timm"), "dask": ("dask", "distributed", "zarr")}
+_EXTRA_MODULES = {
+    "vision": ("torch", "timm", "accelerate"),
+    "dask": ("dask", "distributed", "zarr"),
+}
 
 
 def require_extra(extra: str, purpose: str) -> None:

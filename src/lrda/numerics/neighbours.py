@@ -7,8 +7,8 @@ from scipy import sparse
 
 from lrda.numerics.arrays import Array, beside, namespace, squared_norms
 
-_BLOCK_CELLS = 1 << 20  # one block of similarities stays in the processor's cache
-_DEVICE_BLOCK_CELLS = 1 << 26
+_BLOCK_BYTES = 1 << 21  # one block of similarities stays in the processor's cache
+_DEVICE_BLOCK_BYTES = 1 << 28
 _ONE_WAY_WEIGHT = 0.2
 """The weight of an edge that only one end chose; mutual neighbours have 1."""
 
@@ -33,7 +33,8 @@ def nearest(queries: Array, references: Array, k: int, handicap: Array = None) -
     # One more column lets the product hold the references' lengths too.
     right = xp.concat([references, -0.5 * lengths[:, None]], axis=1).T
     left = xp.concat([queries, xp.ones_like(queries[:, :1])], axis=1)
-    step = max(64, (_BLOCK_CELLS if xp is np else _DEVICE_BLOCK_CELLS) // references.shape[0])
+    block_bytes = _BLOCK_BYTES if xp is np else _DEVICE_BLOCK_BYTES
+    step = max(32, block_bytes // (references.shape[0] * left.dtype.itemsize))
     indices, closeness = [], []
     for start in range(0, queries.shape[0], step):
         block = left[start : start + step] @ right

@@ -17,7 +17,7 @@ from lrda.numerics.lrda.problem import Problem, Settings
 from lrda.numerics.lrda.subspace import Frame, Subspace, solve_subspace
 from lrda.numerics.lrda.survey import Clusters
 from lrda.numerics.moments import Moments, moments_of
-from lrda.numerics.neighbours import nearest_others, neighbour_graph, smoothed
+from lrda.numerics.neighbours import nearest_others, neighbour_graph
 from lrda.progress import track
 
 # The first round's and the last's. Starting soft keeps early errors from being learnt.
@@ -91,9 +91,9 @@ def fit_kernel(
         sharpness = 1 / (temperature * float(scores.std()) + TINY)
         proba = softmax(scores * sharpness)
         factors = _class_factors(proba, shares)
-        proba = problem.clamped(normalised(proba * factors))
+        proba = normalised(proba * factors)
         previous = labels.argmax(axis=1) if round_ else -1
-        labels = problem.sharpened(smoothed(proba, graph, _SMOOTHING, _SMOOTHING_STEPS))
+        labels = problem.propagated(proba, graph, _SMOOTHING, _SMOOTHING_STEPS)
         target = Moments(gram, labels.T @ turned, labels.sum(axis=0))
         history["changed"].append(float(np.mean(labels.argmax(axis=1) != previous)))
         history["confidence"].append(float(labels.max(axis=1).mean()))

@@ -8,7 +8,7 @@ from lrda.numerics.arrays import TINY, ramp, softmax, unit_rows
 from lrda.numerics.lrda.offsets import completeness, offset_given, share_trust
 from lrda.numerics.lrda.problem import Problem
 from lrda.numerics.lrda.teacher import LinearPath, Teacher, fit_teacher
-from lrda.numerics.neighbours import neighbour_graph, smoothed
+from lrda.numerics.neighbours import neighbour_graph
 
 N_NEIGHBOURS = 7
 _N_ROUNDS = 6
@@ -105,8 +105,7 @@ def _on_directions(
         path = replace(path, bias=prior)
         logits = path.logits(target - offset)
         spread = float((logits - logits.mean(axis=1, keepdims=True)).std()) + TINY
-        labels = problem.clamped(softmax(logits / (_TEMPERATURE * spread)))
-        labels = problem.sharpened(smoothed(labels, graph, smoothing, 5))
+        labels = problem.propagated(softmax(logits / (_TEMPERATURE * spread)), graph, smoothing, 5)
         shares = labels.mean(axis=0)
         if round_ < _N_ROUNDS - 1:
             # One source mean among the target's rows keeps an empty class's direction defined.

@@ -4,8 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from lrda.numerics.arrays import normalised, one_hot, unit_rows
+from lrda.numerics.neighbours import smoothed
+
+_GIVEN_VOICE = 6
+"""How many guessed rows a given label outweighs among its neighbours."""
 
 
 @dataclass(frozen=True)
@@ -78,5 +83,10 @@ class Problem:
         labels[self._known] = one_hot(self.given[self._known], self.n_classes)
         return labels
 
-    def sharpened(self, labels: np.ndarray) -> np.ndarray:
-        return self.clamped(normalised(labels**2))
+    def propagated(
+        self, proba: np.ndarray, graph: sparse.csr_array, weight: float, steps: int
+    ) -> np.ndarray:
+        """The next soft labels: `proba`, which is overwritten, smoothed and sharpened."""
+        proba = self.clamped(proba)
+        proba[self._known] *= _GIVEN_VOICE
+        return self.clamped(normalised(smoothed(proba, graph, weight, steps) ** 2))
