@@ -42,7 +42,7 @@ class Problem:
 
     @cached_property
     def unlabelled(self) -> np.ndarray:
-        return ~self.Y_target.any(axis=1)
+        return self.Y_target.sum(axis=1) == 0
 
     def scores(self, U: np.ndarray) -> np.ndarray:
         """The scores of the target rows without a label."""

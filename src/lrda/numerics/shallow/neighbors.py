@@ -7,7 +7,8 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.spatial import KDTree
 
-from lrda.numerics.shallow.steps import reciprocal, row_blocks, squared_lengths
+from lrda.numerics import neighbours
+from lrda.numerics.shallow.steps import reciprocal
 
 TREE_COLUMNS = 12
 """Up to this width a k-d tree finds neighbours. Beyond it, every pair of rows is compared."""
@@ -23,20 +24,8 @@ def nearest(queries: np.ndarray, points: np.ndarray, k: int) -> tuple[np.ndarray
         return distances**2, indices
     # Centring keeps the rounding error of |q|² - 2 q·p + |p|² small.
     centre = points.mean(axis=0)
-    points, queries = points - centre, queries - centre
-    half_lengths = (squared_lengths(points) / 2).astype(queries.dtype)
-    closeness = np.empty((len(queries), k))
-    indices = np.empty((len(queries), k), dtype=np.intp)
-    for rows in row_blocks(len(queries), 8 * len(points)):
-        block = queries[rows] @ points.T
-        block -= half_lengths
-        each = np.arange(len(block))
-        # For small k, repeated argmax on a block in the cache beats a partition.
-        for rank in range(k):
-            indices[rows, rank] = best = block.argmax(axis=1)
-            closeness[rows, rank] = block[each, best]
-            block[each, best] = -np.inf
-    return np.maximum(squared_lengths(queries)[:, None] - 2 * closeness, 0), indices
+    found = neighbours.nearest(queries - centre, (points - centre).astype(queries.dtype), k)
+    return found.squared_distance.astype(np.float64), found.index
 
 
 def nearest_labels(queries: np.ndarray, points: np.ndarray, labels: np.ndarray) -> np.ndarray:

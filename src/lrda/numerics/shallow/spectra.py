@@ -49,7 +49,7 @@ def _ascending_eigenpairs(
 ) -> tuple[np.ndarray, np.ndarray]:
     size = matrix.shape[0]
     if size > 200 + 4 * k:
-        start = np.random.default_rng(0).normal(size=size).astype(matrix.dtype)
+        start = np.random.default_rng(0).normal(size=(size,)).astype(matrix.dtype)
         # Lanczos stalls on clustered eigenvalues; the dense solver below does not.
         with suppress(ArpackError), one_thread():
             return eigsh(matrix, k, which="LA", v0=start, tol=1e-8, maxiter=_LANCZOS_RESTARTS)

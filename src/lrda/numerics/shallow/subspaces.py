@@ -49,7 +49,8 @@ def pls_basis(X: np.ndarray, Y: np.ndarray, k: int) -> np.ndarray:
     X = centred(X)
     covariance = (X.T @ centred(Y)).astype(np.float64)
     negligible = 1e-5 * np.linalg.norm(covariance)
-    weights, loadings = [], np.empty((X.shape[1], 0))
+    weights: list[np.ndarray] = []
+    loadings = np.empty((X.shape[1], 0))
     while len(weights) < k and np.linalg.norm(covariance) > negligible:
         weight = covariance @ np.linalg.eigh(covariance.T @ covariance)[1][:, -1]
         weights.append(weight / np.linalg.norm(weight))
