@@ -81,7 +81,7 @@ class Dataset:
             return self
         rows = np.flatnonzero(keep)
         if isinstance(self.X, StoredRows):
-            X = Selected(self.X, rows)
+            X: Any = Selected(self.X, rows)
         else:
             X = None if self.X is None else self.X[rows]
         return replace(

@@ -97,7 +97,7 @@ def _labels_and_ids(parts: Parts, chosen: Chosen) -> tuple[np.ndarray | None, np
     for table in parts.tables(0, n_rows, columns) if columns else ():
         rows = slice(at, at := at + len(table.rows))
         if chosen.id is not None:
-            ids[rows] = table.texts(chosen.id)
+            ids[rows] = np.array(table.texts(chosen.id), TEXT)
         if chosen.label is not None and (labels := labels_in(table, chosen.label)) is not None:
             y = np.full(n_rows, None) if y is None else y
             y[rows] = labels
