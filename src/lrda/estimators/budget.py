@@ -64,5 +64,5 @@ def plan(
         block_rows=min(affordable // 2 + 1, _BLOCK_ROWS[False])
         if not on_gpu
         else _BLOCK_ROWS[True],
-        proba_rows=max(total // 2 // (4 * n_classes), affordable),
+        proba_rows=max(total // 4 // (4 * n_classes), affordable),
     )

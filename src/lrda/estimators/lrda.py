@@ -210,7 +210,7 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
         budget, seed = self._budget(largest, len(domains.sources) + 1), self.random_state or 0
 
         def sample(domain: Domain) -> Sample:
-            blocks = replace(domain.X, block_rows=budget.block_rows, device=self.device)
+            blocks = replace(domain.X, block_rows=budget.block_rows, device=self._device)
             return draw_sample(replace(domain, X=blocks), budget.sample_rows, seed)
 
         sources = [sample(domain) for domain in domains.sources]
@@ -291,14 +291,19 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
             rows.values_a_row,
             len(self.classes_),
             n_domains,
-            on_gpu=rows.on_gpu(self.device),
+            on_gpu=rows.on_gpu(self._device),
         )
         return budget if self.max_rows == "auto" else replace(budget, sample_rows=self.max_rows)
 
     def _blocks(self, X: Any) -> RowBlocks:
         check_is_fitted(self)
         rows = self._check_rows(X, "X")
-        return replace(rows, block_rows=self._budget(rows, 1).block_rows, device=self.device)
+        return replace(rows, block_rows=self._budget(rows, 1).block_rows, device=self._device)
+
+    @property
+    def _device(self) -> str | None:
+        # Apple's GPUs have no double precision, which the sampling keys need.
+        return None if str(self.device).startswith("mps") else self.device
 
     @property
     def _router(self) -> Router:
