@@ -164,3 +164,14 @@ def test_a_kill_while_writing_keeps_the_earlier_file(target, name, most_bytes):
     assert died.returncode == -signal.SIGXFSZ
     assert [path.suffix for path in Path().glob(".*.part.*")] == [Path(name).suffix]
     assert Path(name).read_text() == "earlier"
+
+
+def test_a_report_on_a_target_whose_probabilities_are_not_kept():
+    rng = np.random.default_rng(0)
+    centres, y = 2 * rng.normal(size=(60, 30)), rng.integers(60, size=21_500)
+    X = (centres[y] + rng.normal(size=(len(y), 30))).astype(np.float32)
+    np.savez("s.npz", X=X[:1500], y=y[:1500])
+    np.save("t.npy", X[1500:] + 1)
+    result = workflow.adapt("s.npz", "t.npy", report="r.html", reading=workflow.Reading(memory=8e6))
+    assert not hasattr(result.model, "transduction_proba_")
+    assert "20,000" in Path("r.html").read_text()

@@ -6,6 +6,7 @@ from io import BytesIO
 from typing import Any
 
 import numpy as np
+from sklearn.utils import _safe_indexing
 
 from lrda.errors import InputError
 from lrda.estimators.labels import UNLABELLED
@@ -32,10 +33,9 @@ def unknown_looking(content: ReportContent, outcome: Outcome) -> dict[str, Any] 
 
 
 def _describe(rows: np.ndarray, content: ReportContent, outcome: Outcome) -> list[dict[str, Any]]:
-    ids = rows if content.target_ids is None else np.asarray(content.target_ids, object)[rows]
+    ids = rows if content.target_ids is None else _names(content.target_ids, rows)
     described = []
-    for row, name in zip(rows.tolist(), ids, strict=True):
-        proba = content.model.transduction_proba_[row]
+    for row, name, proba in zip(rows.tolist(), ids, _proba(rows, content), strict=True):
         label, true = outcome.predicted[row], outcome.true[row]
         other = next(code for code in np.argsort(-proba, kind="stable") if code != label)
         images = content.target_images
@@ -52,6 +52,22 @@ def _describe(rows: np.ndarray, content: ReportContent, outcome: Outcome) -> lis
             }
         )
     return described
+
+
+def _names(ids: Any, rows: np.ndarray) -> list[Any]:
+    return (ids if isinstance(ids, np.ndarray) else np.asarray(ids, object))[rows].tolist()
+
+
+def _proba(rows: np.ndarray, content: ReportContent) -> np.ndarray:
+    """A method keeps no probabilities for a target too large for its memory."""
+    model, domains = content.model, content.sample_domain
+    if hasattr(model, "transduction_proba_"):
+        return model.transduction_proba_[rows]
+    ascending, order = np.unique(rows, return_inverse=True)
+    own = None if domains is None else np.asarray(domains)[len(content.y_source) + ascending]
+    X = content.X_target
+    X = _safe_indexing(X, ascending) if hasattr(X, "columns") else X[ascending]
+    return model.predict_proba(X, sample_domain=own)[order]
 
 
 def _thumbnail(path: str | os.PathLike[str]) -> str | None:

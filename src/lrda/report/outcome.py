@@ -50,7 +50,7 @@ def outcome_of(content: ReportContent) -> Outcome:
     true = np.full(n_rows, UNLABELLED)
     if content.y_target is not None:
         true = encode(as_labels(content.y_target, "y_target", n_rows))
-    confidence = model.transduction_proba_.max(axis=1)
+    confidence = model.transduction_confidence_
     return Outcome(names, len(model.classes_), source, predicted, true, confidence)
 
 
