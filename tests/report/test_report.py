@@ -157,7 +157,7 @@ def test_unlabelled_rows_do_not_count_and_new_classes_do(show):
 def test_many_classes_and_rows_keep_the_page_small(show):
     task = shifted_blobs(n_rows=900, n_classes=300, spread=2)
     content = fitted(task, make_method("1nn"))
-    for name in ("transduction_", "transduction_proba_"):
+    for name in ("transduction_", "transduction_proba_", "transduction_confidence_"):
         setattr(content.model, name, getattr(content.model, name).repeat(50, axis=0))
     many = {name: getattr(task, name).repeat(50, axis=0) for name in ("X_target", "y_target")}
     page = show(replace(content, **many))
