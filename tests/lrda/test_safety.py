@@ -206,3 +206,8 @@ def test_scorers_choose_without_target_labels(scorer):
 def test_real_benchmarks(benchmark_data, name, least):
     data = load_benchmark(name, benchmark_data)
     assert np.mean([score(*data.domains[s], *data.domains[t]) for s, t in data.tasks]) >= least
+
+
+def test_classes_that_differ_faintly_in_many_noisy_columns():
+    X, y, X_target, truth = shifted_blobs(1500, 1500, 30, shift=0, spread=11)
+    assert score(X, y, X_target, truth) > plain(X, y, X_target, truth) - 0.02

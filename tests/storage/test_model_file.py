@@ -27,7 +27,7 @@ def saved(tmp_path):
 
 def rewrite(path, change):
     with safe_open(path, "numpy") as file:
-        tensors, header = {key: file.get_tensor(key) for key in file.offset_keys()}, file.metadata()
+        tensors, header = {key: file.get_tensor(key) for key in file.keys()}, file.metadata()  # noqa: SIM118
     change(tensors, header)
     save_file(tensors, path, header)
 

@@ -67,7 +67,7 @@ def _read_tensors(path: Path) -> dict[str, np.ndarray]:
                     f"{path} has format {header['version']}, from a newer lrda; this one reads "
                     f"up to format {FORMAT_VERSION}. Upgrade lrda."
                 )
-            tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except SafetensorError as error:
         raise InputError(f"{path} is not an lrda model, or is damaged ({error}).") from None
     if header.get("sha256") != _digest(tensors):

@@ -7,7 +7,7 @@ import numpy as np
 from lrda.numerics.arrays import TINY, Array, dense, one_hot, squared_norms, unit_rows
 from lrda.numerics.lrda.drift import Drift, fit_drift
 from lrda.numerics.lrda.problem import Settings
-from lrda.numerics.lrda.projection import Standardised, principal_axes
+from lrda.numerics.lrda.projection import Standardised, principal_axes, with_class_axes
 from lrda.numerics.lrda.residual import residual_norms
 from lrda.numerics.lrda.shift import column_shift
 from lrda.numerics.lrda.views import View, column_moments, fit_view, zscore_factors
@@ -93,10 +93,12 @@ def embed(
         norms = residual_norms(pair[0], sources[0].y, pair[1], settings.beta)
     gap_factors = [(norms == 0) * _gap_factors(domain, domains[-1]) for domain in domains]
     domains = [replace(domain, factors=domain.factors * (norms == 0)) for domain in domains]
-    axes, variances, centred = principal_axes(domains, settings.n_components)
+    axes, centred = principal_axes(domains, settings.n_components)
+    axes, centred = with_class_axes(domains, sources[0].y, axes, centred)
+    variances = sum(squared_norms(rows.T) for rows in centred) + TINY
 
     rows, y = centred[0][:2000], sources[0].y
-    half_whitening = (variances + 1e-4 * variances[0]) ** -0.25
+    half_whitening = (variances + 1e-4 * variances.max()) ** -0.25
     whitened = view.spherical and (
         _purity(rows * half_whitening, y) > _purity(rows, y) + _WHITENING_MUST_GAIN
     )

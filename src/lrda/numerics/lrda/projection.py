@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lrda.numerics.arrays import TINY, Array, dense
+from lrda.numerics.arrays import Array, dense, one_hot, squared_norms
+from lrda.numerics.sampling import rank_in_class
 
 _NEGLIGIBLE = 1e-6
+_MISSED_SHARE = 0.06
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,8 @@ class Standardised:
 
 def principal_axes(
     domains: list[Standardised], n_components: int
-) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
-    """Axes (n_features, k), their variances, and each domain's shuffled rows on them."""
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Axes (n_features, k), and each domain's shuffled rows on them."""
     n_rows, n_features = sum(domain.X.shape[0] for domain in domains), len(domains[0].mean)
     if n_features <= 1.5 * n_components:
         span = np.eye(n_features, dtype=np.float32)
@@ -51,7 +53,7 @@ def principal_axes(
     rank = np.count_nonzero(variances > _NEGLIGIBLE * variances.max())
     kept = np.argsort(-variances)[: np.clip(rank, 1, n_components)]
     axes = axes[:, kept]
-    return span @ axes, np.maximum(variances[kept], TINY), [rows @ axes for rows in scores]
+    return span @ axes, [rows @ axes for rows in scores]
 
 
 def _orthonormal(columns: Array) -> np.ndarray:
@@ -60,3 +62,34 @@ def _orthonormal(columns: Array) -> np.ndarray:
     gram = precise.T @ precise
     gram[np.diag_indices_from(gram)] += 1e-10 * gram.diagonal().max() + 1e-30
     return columns @ np.linalg.inv(np.linalg.cholesky(gram)).T.astype(np.float32)
+
+
+def with_class_axes(
+    domains: list[Standardised], y: np.ndarray, axes: np.ndarray, scores: list[np.ndarray]
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Lead the axes with the first domain's class means, if the axes miss part of them.
+
+    That happens when the classes differ faintly in each of many noisy columns.
+    """
+    members, odd = one_hot(y, y.max() + 1), (rank_in_class(y) % 2 == 1)[:, None]
+    counts = np.maximum(members.sum(axis=0), 1)
+    halves = np.split(
+        domains[0].transposed_times(np.hstack([members * odd, members * ~odd])), 2, axis=1
+    )
+    outside = [half - axes @ (axes.T @ half) for half in halves]
+    # The noise of two halves is independent, so their product measures the signal alone.
+    whole, missed = (np.sum(first * second / counts) for first, second in (halves, outside))
+    chance = np.linalg.norm(outside[0] * outside[1] / counts)
+    if missed <= max(_MISSED_SHARE * whole, 4 * chance):
+        return axes, scores
+    means = (outside[0] + outside[1]) / counts
+    lengths, turn = np.linalg.eigh(means.T @ means)
+    kept = lengths > 1e-3 * lengths.max()
+    turn = turn[:, kept] / np.sqrt(lengths[kept])
+    extra = [domain.times(means @ turn) for domain in domains]
+    # Each row is part of its own class's mean. Take that out, so that it looks like a new row.
+    left = domains[0].variance @ domains[0].factors ** 2 - squared_norms(scores[0]).mean()
+    extra[0] -= (left / counts)[y, None] * turn[y]
+    rest = slice(max(axes.shape[1] - turn.shape[1], axes.shape[1] // 4))
+    joined = [np.hstack([new, old[:, rest]]) for new, old in zip(extra, scores, strict=True)]
+    return np.hstack([means @ turn, axes[:, rest]]), joined
