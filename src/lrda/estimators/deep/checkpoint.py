@@ -118,7 +118,7 @@ class Checkpoint:
                 if header.get("format") != FORMAT:
                     raise unusable
                 saved = json.loads(header["identity"])
-                tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         except (SafetensorError, KeyError, json.JSONDecodeError):
             raise unusable from None
         for name, value in self.identity.items():
