@@ -83,11 +83,7 @@ def adapt(sources: list[Rows], target: Rows, n_classes: int, settings: Settings)
     frames: list[SourceFrame | None] = [None] * len(sources)
     for i, source, rotation, weight in zip(used, space.sources, rotations, weights, strict=True):
         frames[i] = SourceFrame(source.embedding, rotation, float(weight))
-    hearing = (
-        0.6
-        * (min(1, 3 * blend.kernel) if problem.spherical else blend.kernel)
-        * (neighbours.shape[1] >= 5)
-    )
+    hearing = 0.6 * (1 if problem.spherical else blend.kernel) * (neighbours.shape[1] >= 5)
     adapter = Adapter(
         embedding=space.target.embedding,
         sources=frames,
@@ -185,12 +181,10 @@ def _blend(
     """Lean on the kernel path where classes are clusters; on the source where shift is small."""
     if settings.kernel_weight is not None:
         return Blend(settings.kernel_weight, 1 - settings.kernel_weight, 0.0)
-    lead = clusters.accuracy - linear.teacher.accuracy  # of neighbours over a linear classifier
     if spherical:
         kernel = 0.5 + 0.3 * ramp(clusters.purity, 0.65, 0.85)
-        kernel *= ramp(lead, -0.25, -0.12)
     else:
-        kernel = float(expit((lead - 0.01) / 0.015))
+        kernel = float(expit((clusters.accuracy - linear.teacher.accuracy - 0.01) / 0.015))
     source = 0.3 * (1 - ramp(shift, 0.35, 0.6) * ramp(clusters.purity, 0.65, 0.85))
     return Blend((1 - source) * kernel, (1 - source) * (1 - kernel), source)
 
