@@ -8,12 +8,11 @@ from tasks import BENCHMARKS, run_parts, tasks
 from timing import print_table
 
 ABLATIONS = {
-    "default": {},
     "no rotation": {"rotate": False},
     "no kernel path": {"kernel_weight": 0},
     "no linear path": {"kernel_weight": 1},
     "no choice of view (`unit`)": {"view": "unit"},
-    "no MMD": {"gamma": 0},
+    "with an MMD penalty (γ = 1)": {"gamma": 1},
     "no target classifier (φ = 1)": {"phi": 1},
     "one round": {"n_rounds": 1},
     "no residual": {"residual": False},

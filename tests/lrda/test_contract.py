@@ -193,3 +193,9 @@ def test_the_smallest_problem_gives_probabilities(n_features, scale):
 def test_importing_the_package_loads_no_numerics():
     code = "import lrda, sys; assert not {'numpy', 'torch'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_mmd_penalty_draws_the_class_means_together():
+    task = shifted_blobs(spread=3)
+    gaps = [fit(task, gamma=gamma).history_["discrepancy"][-1] for gamma in (0, 100)]
+    assert gaps[1] < gaps[0] / 10

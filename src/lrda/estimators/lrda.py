@@ -57,8 +57,9 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
         Of each target row in the graph.
     beta : float, default 1
         The ℓ2,1 penalty: the larger, the fewer features get a residual.
-    gamma : float, default 0.3
-        The weight of the class-wise MMD between the domains.
+    gamma : float, default 0
+        A penalty on the class-wise MMD that is left once offset and rotation have aligned the
+        domains.
     phi : float, default 0.5
         The source's part in the fused classifier.
     kernel_weight : "auto" or float, default "auto"
@@ -98,7 +99,7 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
         n_rounds: int = 20,
         n_neighbors: int = 5,
         beta: float = 1.0,
-        gamma: float = 0.3,
+        gamma: float = 0.0,
         phi: float = 0.5,
         kernel_weight: float | Auto = "auto",
         residual: bool = True,
