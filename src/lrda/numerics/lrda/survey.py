@@ -12,7 +12,7 @@ from lrda.numerics.neighbours import agreement, nearest_others
 
 _GIVEN_WEIGHT = 4.0
 _EVIDENCE = (0.2, 0.38)
-_UNRELIABLE_DISCOUNT = 0.08
+_UNRELIABLE_DISCOUNT = 0.02
 _SOURCE_TEMPERATURE = 0.1
 _UNRELATED_BELOW = 0.15
 
