@@ -31,7 +31,7 @@ from lrda.numerics.lrda.survey import (
     target_neighbours,
     target_shares,
 )
-from lrda.numerics.lrda.trust import Context, Evidence, support_of
+from lrda.numerics.lrda.trust import Context, Evidence, overlap, support_of
 from lrda.numerics.lrda.views import choose_view
 from lrda.numerics.moments import moments_of
 
@@ -108,9 +108,7 @@ def adapt(sources: list[Rows], target: Rows, n_classes: int, settings: Settings)
         context=Context(
             source_accuracy=max(linear.teacher.accuracy, clusters.accuracy),
             purity=clusters.purity,
-            paths_agree=float(
-                np.mean(linear.labels.argmax(axis=1) == kernel.labels.argmax(axis=1))
-            ),
+            paths_agree=overlap(linear.labels, kernel.labels),
             support=support_of(aligned, final),
         ),
     )

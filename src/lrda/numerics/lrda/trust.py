@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
+from lrda.numerics.arrays import normalised
 from lrda.numerics.lrda.problem import Problem
 from lrda.numerics.neighbours import nearest
 
@@ -42,6 +43,12 @@ class Evidence:
     """The mean soft labels of each row's neighbours."""
     source_proba: np.ndarray
     familiarity: np.ndarray
+
+
+def overlap(first: np.ndarray, second: np.ndarray) -> float:
+    """How often two soft labellings agree. A tied row counts in part."""
+    first, second = ((soft / soft.max(axis=1, keepdims=True)) ** 20 for soft in (first, second))
+    return float(np.vecdot(normalised(first), normalised(second)).mean())
 
 
 def support_of(aligned: Problem, labels: np.ndarray) -> float:
