@@ -54,7 +54,8 @@ def measure_clusters(source: Embedded, problem: Problem) -> Clusters:
     y, around = source.y[: len(found.index)], source.y[found.index]
     # No two sets of these weights have one sum, so the order of the classes never breaks a tie.
     votes = sum(
-        (1 + 0.1 / 2**rank) * one_hot(column, problem.n_classes) for rank, column in enumerate(around.T)
+        (1 + 0.1 / 2**rank) * one_hot(column, problem.n_classes)
+        for rank, column in enumerate(around.T)
     )
     accuracy = float(np.mean(np.argmax(votes, axis=1) == y))
     return Clusters(
