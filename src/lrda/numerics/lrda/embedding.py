@@ -95,7 +95,7 @@ def embed(
     domains = [replace(domain, factors=domain.factors * (norms == 0)) for domain in domains]
     axes, centred = principal_axes(domains, settings.n_components)
     axes, centred = with_class_axes(domains, sources[0].y, axes, centred)
-    variances = sum(squared_norms(rows.T) for rows in centred) + TINY
+    variances = np.sum([squared_norms(rows.T) for rows in centred], axis=0) + TINY
 
     rows, y = centred[0][:2000], sources[0].y
     half_whitening = (variances + 1e-4 * variances.max()) ** -0.25

@@ -52,7 +52,7 @@ def measure_clusters(source: Embedded, problem: Problem) -> Clusters:
     if not found.index.size:
         return Clusters(0.0, 0.0, 1.0)
     y, around = source.y[: len(found.index)], source.y[found.index]
-    # No two sets of these weights have one sum, so the order of the classes never breaks a tie.
+    # No two sets of these weights have one sum, so class names never break a tie.
     votes = sum(
         (1 + 0.1 / 2**rank) * one_hot(column, problem.n_classes)
         for rank, column in enumerate(around.T)
