@@ -12,7 +12,7 @@ from sklearn.svm import SVC, LinearSVC
 from toy import shifted_blobs
 
 from lrda import make_method
-from lrda.numerics.shallow import dip, meda, spectra, subspaces, transport
+from lrda.numerics.shallow import coral, dip, meda, spectra, subspaces, transport
 from lrda.numerics.shallow.neighbors import nearest
 from lrda.numerics.shallow.steps import run
 from lrda.numerics.shallow.svm import fit_pairwise_svm, fit_svm
@@ -140,6 +140,16 @@ def test_sa(task):
     model = fit("sa", task, n_components=K, classifier="1nn")
     assert_same_embedding(model, Xt, Zt)
     assert_allclose(cdist(model.steps_[-1].points, model.steps_[0](Xt)), cdist(Zs, Zt), atol=1e-8)
+
+
+@pytest.mark.parametrize("largest", [1.5, 30, 900, 1e4])
+def test_the_inverse_root_of_a_large_float32_matrix(largest):
+    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(300, 300))).Q
+    values = 1 + (largest - 1) * np.geomspace(1, 1e-30, 300)
+    found = coral.inverse_root((axes * values @ axes.T).astype(np.float32))
+    tolerance = 5e-4 if largest < 1e3 else 1e-2  # beyond that, float32's own rounding
+    scaled = axes * values**0.25
+    assert_allclose(scaled.T @ found @ scaled, np.eye(300), atol=tolerance)
 
 
 def test_coral(task):

@@ -8,9 +8,9 @@ from lrda.estimators.shallow.base import (
     number,
     with_parameters,
 )
+from lrda.numerics.shallow.coral import mean_column_variance, recoloured
 from lrda.numerics.shallow.spectra import centred
 from lrda.numerics.shallow.steps import Step
-from lrda.numerics.shallow.subspaces import mean_column_variance, times_covariance_power
 
 
 @with_parameters
@@ -37,8 +37,7 @@ class CORAL(ClassifiedMethod):
             self.regularization_ = mean_column_variance(task.source, task.target)
         else:
             self.regularization_ = float(self.regularization)
-        white = times_covariance_power(task.source, task.source, self.regularization_, -0.5)
-        coloured = times_covariance_power(white, task.target, self.regularization_, 0.5)
+        coloured = recoloured(task.source, task.target, self.regularization_)
         if self.align_means:
             coloured = centred(coloured) + task.target.mean(axis=0)
         return self._classify(task._replace(source=coloured))

@@ -54,7 +54,8 @@ def _ascending_eigenpairs(
         with suppress(ArpackError), one_thread():
             return eigsh(matrix, k, which="LA", v0=start, tol=1e-8, maxiter=_LANCZOS_RESTARTS)
     dense = matrix if isinstance(matrix, np.ndarray) else matrix @ np.eye(size)
-    values, vectors = linalg.eigh(dense, driver="evd", check_finite=False)
+    # SciPy's is faster, which for a small matrix does not pay for waking its own thread pool.
+    values, vectors = np.linalg.eigh(dense) if size <= 1000 else linalg.eigh(dense, driver="evd")
     return values[-k:], vectors[:, -k:]
 
 

@@ -1,11 +1,11 @@
-"""Maps between the domains' subspaces and covariances: GFK, CORAL and ATI."""
+"""Maps between the domains' subspaces: GFK and ATI."""
 
 import numpy as np
 from scipy import linalg
 
 from lrda.numerics.shallow.groups import Groups
 from lrda.numerics.shallow.spectra import centred, principal_axes
-from lrda.numerics.shallow.steps import squared_lengths, unit_rows
+from lrda.numerics.shallow.steps import unit_rows
 
 _MAX_AGREEING = 128
 
@@ -64,18 +64,6 @@ def pls_basis(X: np.ndarray, Y: np.ndarray, k: int) -> np.ndarray:
     return np.linalg.qr(np.column_stack(weights)).Q
 
 
-def times_covariance_power(
-    X: np.ndarray, domain: np.ndarray, ridge: float, power: float
-) -> np.ndarray:
-    """X (I + cov(domain) / ridge)^power, without a features x features matrix on wide data."""
-    scatter, axes = principal_axes(domain)
-    gains = (1 + scatter / max(len(domain) - 1, 1) / ridge) ** power - 1
-    if 2 * axes.shape[1] < X.shape[1] or len(X) < X.shape[1]:
-        return X + ((X @ axes) * gains) @ axes.T
-    half = axes * np.sqrt(np.abs(gains))  # A symmetric product costs half as much.
-    return X + X @ (np.sign(power).astype(X.dtype) * (half @ half.T))
-
-
 def mean_matching_step(source_means: np.ndarray, target: Groups) -> tuple[np.ndarray, np.ndarray]:
     """Factors L and R such that I + LR is the map nearest to I that best matches the class means.
 
@@ -85,9 +73,3 @@ def mean_matching_step(source_means: np.ndarray, target: Groups) -> tuple[np.nda
     # Centred data makes the means dependent; the cut-off is above float32's rounding.
     left = linalg.pinv(weights * source_means, rtol=1e-5)
     return left, weights * (target.means - source_means)
-
-
-def mean_column_variance(X_source: np.ndarray, X_target: np.ndarray) -> float:
-    """Over both domains, each about its own mean. It is 1 after z-scoring."""
-    variances = np.append(*(squared_lengths(centred(X).T) / len(X) for X in (X_source, X_target)))
-    return float(variances[variances > 0].mean()) if variances.any() else 1.0

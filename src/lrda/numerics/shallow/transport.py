@@ -14,7 +14,6 @@ from lrda.numerics.shallow.steps import reciprocal
 _SINKHORN_STEPS = 200
 _LARGEST_EXPONENT = 500
 _MARGINAL_ERROR = 1e-3
-_BACKTRACKS = 10
 _TOLERANCE = 1e-5
 
 
@@ -47,6 +46,8 @@ def group_lasso_plans(
     The rows are sorted by class, `counts[c]` of each. Yields the plan after each step of the
     generalised conditional gradient method, from the uniform plan until the value settles.
     """
+    from ot.optim import line_search_armijo
+
     bounds = np.cumsum(counts)[:-1]
 
     def block_norms(plan: np.ndarray) -> np.ndarray:
@@ -64,14 +65,12 @@ def group_lasso_plans(
         linearized *= plan
         linearized += cost
         trial, scalings = _sinkhorn(linearized, entropy, scalings)
-        for _ in range(_BACKTRACKS):
-            if (trial_value := objective(trial)) < value:
-                break
-            trial += plan
-            trial /= 2
-        else:
-            return
-        plan, gain, value = trial, value - trial_value, trial_value
+        direction = trial - plan
+        gradient = linearized + entropy * (1 + np.log(np.maximum(plan, 1e-300)))
+        step, _, reached = line_search_armijo(
+            objective, plan, direction, gradient, value, alpha_max=1
+        )
+        plan, gain, value = plan + step * direction, value - reached, reached
         yield plan
         if gain < _TOLERANCE:
             return
