@@ -62,12 +62,26 @@ def ablation(folder, seeds):
 
 def sampled(folder, seeds):
     """The path for large data, forced on by a sample of four fifths of the larger domain."""
+    import dask.array
+    import torch
+    from distributed import Client
 
-    def score(task, seed):
-        n_rows = int(0.8 * max(len(task.y_source), len(task.y_target)))
-        return task.score(task.fit(max_rows=n_rows).transduction_)
+    def placed_by(place):
+        def score(task, seed):
+            n_rows = int(0.8 * max(len(task.y_source), len(task.y_target)))
+            task = task._replace(X_source=place(task.X_source), X_target=place(task.X_target))
+            return task.score(task.fit(max_rows=n_rows).transduction_)
 
-    print_table(["accuracy, %", *BENCHMARKS], [row("sampled", score, folder, [0])])
+        return score
+
+    places = {
+        "NumPy": np.asarray,
+        "torch, on the processor": torch.tensor,
+        "Dask, on two worker processes": lambda X: dask.array.from_array(X, chunks=(500, -1)),
+    }
+    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
+        rows = (row(title, placed_by(place), folder, [0]) for title, place in places.items())
+        print_table(["accuracy, %", *BENCHMARKS], rows)
 
 
 if __name__ == "__main__":

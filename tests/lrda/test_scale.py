@@ -35,7 +35,7 @@ def test_a_sample_and_the_moments_of_the_rest_match_the_whole(expected):
     whole = fit(max_rows="auto", memory="2GB")
     accuracies = [np.mean(model.transduction_ == TASK.y_target) for model in (whole, expected)]
     assert 0.8 < accuracies[0] < accuracies[1] + 0.02
-    assert expected.adapters_[-1].kernel.source.counts.sum() == pytest.approx(1500)
+    assert expected.adapters_[-1].teacher.moments.counts.sum() == pytest.approx(1500)
 
 
 def test_a_rare_class_survives_sampling():
@@ -58,14 +58,20 @@ def test_arrays_on_disk(tmp_path, expected):
 
 
 @pytest.mark.parametrize("view", ["root-zscore", "table-log"])
-def test_torch_tensors_and_the_device_parameter(view):
+def test_torch_tensors_and_the_device_parameter(view, monkeypatch):
     torch = pytest.importorskip("torch")
+
+    def refuse(*_, **__):
+        raise TypeError("A tensor on a GPU cannot be mixed with NumPy arrays.")
+
+    monkeypatch.setattr(torch.Tensor, "__array__", refuse)
     expected, tensors = fit(view=view), [torch.tensor(X) for X in TASK[::2]]
     assert_same(fit(*tensors, view=view), expected)
     assert_same(fit(device="cpu", view=view), expected)
     np.testing.assert_allclose(
         expected.transform(tensors[1]), expected.transform(TASK.X_target), atol=1e-3
     )
+    assert_same(fit(view=view).update(tensors[1]), fit(view=view).update(TASK.X_target))
     np.testing.assert_array_equal(tensors[0].numpy(), TASK.X_source)
     with pytest.raises(InputError, match="device 'quantum'"):
         fit(device="quantum")

@@ -39,19 +39,19 @@ class Domains:
 
     @cached_property
     def X_source(self) -> Any:
-        return _stack([domain.X for domain in self.sources])
+        return stacked([domain.X for domain in self.sources])
 
     @cached_property
     def y_source(self) -> np.ndarray:
-        return _stack([domain.y for domain in self.sources])
+        return stacked([domain.y for domain in self.sources])
 
     @cached_property
     def X_target(self) -> Any:
-        return _stack([domain.X for domain in self.targets])
+        return stacked([domain.X for domain in self.targets])
 
     @cached_property
     def y_target(self) -> np.ndarray:
-        return _stack([domain.y for domain in self.targets])
+        return stacked([domain.y for domain in self.targets])
 
     def unsupervised(self) -> "Domains":
         """For a method that needs a target and cannot use labels in it.
@@ -162,7 +162,8 @@ def _split(
     return sources, targets, source_ids + target_ids, order
 
 
-def _stack(parts: list[Any]) -> Any:
+def stacked(parts: list[Any]) -> Any:
+    """Tables or vectors one under the other; sparse if any is."""
     if len(parts) == 1:
         return parts[0]
     if any(sparse.issparse(part) for part in parts):

@@ -61,6 +61,7 @@ class Router:
         if sample_domain is None and len(self.adapters) > 1:
             gaps = [
                 np.concatenate(list(rows.map(adapter.distance, "Finding each row's target")))
+                / adapter.usual_distance()
                 for adapter in self.adapters.values()
             ]
             ids = np.array(list(self.adapters))[np.argmin(gaps, axis=0)]

@@ -105,7 +105,7 @@ def _check_and_label(adapter: Adapter, X: Array) -> tuple[np.ndarray, Labelled |
 
 
 def _label(adapter: Adapter, X: Array) -> Labelled:
-    return _labelled(adapter, adapter.evidence(X))
+    return _labelled(adapter, adapter.evidence(adapter.stages(X)))
 
 
 def _labelled(adapter: Adapter, evidence: Evidence) -> Labelled:

@@ -54,9 +54,11 @@ def nearest(queries: Array, references: Array, k: int, handicap: Array = None) -
     return Neighbours(index, xp.clip(distance, 0, None))
 
 
-def nearest_others(rows: np.ndarray, k: int, n_queries: int | None = None) -> Neighbours:
+def nearest_others(
+    rows: np.ndarray, k: int, n_queries: int | None = None, handicap: Array = None
+) -> Neighbours:
     """The `k` nearest other rows of each of the first `n_queries` rows."""
-    found = nearest(rows[:n_queries], rows, k + 1)
+    found = nearest(rows[:n_queries], rows, k + 1, handicap)
     is_self = found.index == np.arange(len(found.index))[:, None]
     is_self[~is_self.any(axis=1), -1] = True  # among many duplicates a row may miss itself
     shape = len(is_self), is_self.shape[1] - 1

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from lrda.estimators.domains import stacked
 from lrda.files import Dataset, StoredRows
 from lrda.files.labels import is_labelled, labels_as_text
 from lrda.files.stored import Stacked
@@ -72,13 +73,9 @@ def pooled_rows(datasets: Sequence[Dataset], rows: np.ndarray | None = None) -> 
         own = None if rows is None else rows[(start <= rows) & (rows < stop)] - start
         parts.append(dataset.X if own is None else dataset.X[own])
         start = stop
-    if len(parts) == 1:
-        return parts[0]
-    if any(isinstance(part, StoredRows) for part in parts):
+    if len(parts) > 1 and any(isinstance(part, StoredRows) for part in parts):
         return Stacked(parts)
-    if any(map(sparse.issparse, parts)):
-        return sparse.vstack(list(map(sparse.csr_array, parts)), format="csr")
-    return np.concatenate(parts)
+    return stacked(parts)
 
 
 def _sample(rows: np.ndarray, most: int) -> np.ndarray:

@@ -56,7 +56,7 @@ def adapt(sources: list[Rows], target: Rows, n_classes: int, settings: Settings)
     space, used, weights = _space_of_related(sources, target, n_classes, settings)
     problem = pooled(space.sources, weights, space.target, n_classes)
     clusters = measure_clusters(space.sources[0], problem)
-    neighbours = target_neighbours(problem, settings.n_neighbors)
+    neighbours = target_neighbours(problem, settings.n_neighbors, clusters.purity)
     linear = fit_linear(problem, neighbours, clusters.purity)
 
     shares = target_shares(problem, linear)

@@ -12,13 +12,11 @@ from lrda.numerics.arrays import (
     normalised,
     softmax,
     to_host,
-    unit_rows,
 )
 from lrda.numerics.lrda.embedding import Embedding
 from lrda.numerics.lrda.kernel import KernelPath, graph_space
 from lrda.numerics.lrda.novelty import Novelty, confirmed
 from lrda.numerics.lrda.residual import Residual
-from lrda.numerics.lrda.rotation import rotated
 from lrda.numerics.lrda.teacher import LinearPath, Teacher
 from lrda.numerics.lrda.trust import Context, Evidence
 from lrda.numerics.moments import Moments
@@ -91,19 +89,9 @@ class Adapter:
     novelty: Novelty
     context: Context
 
-    def stages(self, X: Array, source: SourceFrame | None = None) -> Stages:
-        """Of rows of the target, or of a source. All arrays are on the device of `X`."""
-        embedding = beside(source.embedding if source else self.embedding, X)
-        features = embedding.features(X)
-        # Double precision in, double out: a row's result then does not depend on its place in X.
-        precise = isinstance(X, np.ndarray) and X.dtype == np.float64
-        rows = embedding.project(features.astype(np.float64) if precise else features)
-        moved = (
-            rotated(rows, beside(source.rotation, X))
-            if source
-            else rows - beside(self.kernel_offset, X)
-        )
-        placed = unit_rows(moved) if embedding.view.spherical else moved
+    def stages(self, X: Array) -> Stages:
+        """Of target rows. All arrays are on the device of `X`."""
+        features, rows, placed = self._placed(X)
         psi = beside(self.kernel.landmarks, X).features(placed)
         return Stages(features, rows, placed, psi, beside(self.kernel.subspace, X).embed(psi))
 
@@ -111,17 +99,22 @@ class Adapter:
         """The same model, taking that source's rows for the target's."""
         if (frame := self.sources[number]) is None:
             return self
-        embedding = frame.embedding
-        origin = rotated(embedding.origin[None], frame.rotation)[0] - self.kernel_offset
-        axes = rotated(embedding.axes, frame.rotation)
-        return replace(self, embedding=replace(embedding, axes=axes, origin=origin), residual=None)
+        embedding = frame.embedding.moved(frame.rotation, 0, self.kernel_offset)
+        return replace(self, embedding=embedding, residual=None)
 
-    def distance(self, X: Array) -> Array:
-        """How far each row is from this target's rows, where 1 is usual among them."""
-        stages = self.stages(X)
-        anchors = self.anchors.rows[:, : stages.placed.shape[1]]
-        usual = float(nearest(anchors[:200], anchors, 2).squared_distance[:, -1].mean()) + TINY
-        return to_host(nearest(stages.placed, beside(anchors, X), 1).squared_distance[:, 0]) / usual
+    def distance(self, X: Array) -> np.ndarray:
+        """The squared distance from each row to the nearest anchor."""
+        anchors = beside(self.placed_anchors, X)
+        return to_host(nearest(self._placed(X)[2], anchors, 1).squared_distance[:, 0])
+
+    def usual_distance(self) -> float:
+        """`distance` among the anchors themselves."""
+        anchors = self.placed_anchors
+        return float(nearest(anchors[:200], anchors, 2).squared_distance[:, -1].mean()) + TINY
+
+    @property
+    def placed_anchors(self) -> Array:
+        return self.anchors.rows[:, : len(self.kernel_offset)]
 
     def own_labels(self, stages: Stages) -> tuple[Array, Array]:
         """What the paths say of each row before it hears its neighbours; and the source alone."""
@@ -130,10 +123,10 @@ class Adapter:
         linear = normalised(softmax(self.linear.logits(rows)) ** 2)
         return self.blend.of(self.kernel.proba(stages.embedded), linear, source_proba), source_proba
 
-    def evidence(self, X: Array) -> Evidence:
+    def evidence(self, stages: Stages) -> Evidence:
         """What is known of new target rows, each independent of the others."""
-        model = beside(self, X)
-        stages, anchors = model.stages(X), model.anchors
+        model = beside(self, stages.rows)
+        anchors = model.anchors
         index = nearest(
             graph_space(stages.placed, stages.embedded), anchors.rows, anchors.n_neighbors
         ).index
@@ -152,6 +145,15 @@ class Adapter:
             familiarity,
         )
         return Evidence(*map(to_host, parts))
+
+    def _placed(self, X: Array) -> tuple[Array, Array, Array]:
+        """The first three of the `Stages`."""
+        embedding = beside(self.embedding, X)
+        features = embedding.features(X)
+        # Double precision in, double out: a row's result then does not depend on its place in X.
+        precise = isinstance(X, np.ndarray) and X.dtype == np.float64
+        rows = embedding.project(features.astype(np.float64) if precise else features)
+        return features, rows, embedding.view.placed(rows - beside(self.kernel_offset, X))
 
 
 def with_residual(labels: Array, residual: Residual | None, features: Array) -> Array:

@@ -9,6 +9,7 @@ from lrda.numerics.lrda.drift import Drift, fit_drift
 from lrda.numerics.lrda.problem import Settings
 from lrda.numerics.lrda.projection import Standardised, principal_axes, with_class_axes
 from lrda.numerics.lrda.residual import residual_norms
+from lrda.numerics.lrda.rotation import rotated
 from lrda.numerics.lrda.shift import column_shift
 from lrda.numerics.lrda.views import View, column_moments, fit_view, zscore_factors
 from lrda.numerics.neighbours import agreement, nearest_others
@@ -45,6 +46,11 @@ class Embedding:
 
     def project(self, features: Array) -> Array:
         return features @ self.axes - self.origin
+
+    def moved(self, rotation: np.ndarray, before: Array, after: Array) -> "Embedding":
+        """The embedding whose rows are these less `before`, then turned, plus `after`."""
+        origin = rotated((self.origin + before)[None], rotation)[0] - after
+        return replace(self, axes=rotated(self.axes, rotation), origin=origin)
 
 
 @dataclass(frozen=True)

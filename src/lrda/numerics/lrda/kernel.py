@@ -12,6 +12,7 @@ from lrda.numerics.arrays import (
     softmax,
     squared_norms,
 )
+from lrda.numerics.lrda.borders import Borders, fit_borders
 from lrda.numerics.lrda.landmarks import Landmarks, fit_landmarks
 from lrda.numerics.lrda.problem import Problem, Settings
 from lrda.numerics.lrda.subspace import Frame, Subspace, solve_subspace
@@ -33,6 +34,7 @@ _FIRMNESS = 0.6
 @dataclass(frozen=True)
 class KernelPath:
     landmarks: Landmarks
+    borders: Borders
     subspace: Subspace
     sharpness: float
     class_factors: Array
@@ -69,7 +71,9 @@ def fit_kernel(
 ) -> KernelFit:
     """Label the target, pulling its classes toward `shares`."""
     landmarks = fit_landmarks(problem, settings.n_landmarks, clusters)
-    source = moments_of(landmarks.features(problem.source), problem.memberships)
+    borders = fit_borders(problem)
+    memberships = borders.weighted(problem.source, problem.memberships)
+    source = moments_of(landmarks.features(problem.source), memberships)
     features = landmarks.features(problem.target)
     gram = features.T @ features
     frame = Frame(source, gram, features.sum(axis=0), len(features))
@@ -99,7 +103,9 @@ def fit_kernel(
         history["confidence"].append(float(labels.max(axis=1).mean()))
         history["discrepancy"].append(_discrepancy(turned_source, target, subspace))
     target = replace(target, sums=labels.T @ features)
-    path = KernelPath(landmarks, frame.restored(subspace), sharpness, factors, source, target)
+    path = KernelPath(
+        landmarks, borders, frame.restored(subspace), sharpness, factors, source, target
+    )
     return KernelFit(path, labels, embedded, history)
 
 

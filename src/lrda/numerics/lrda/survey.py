@@ -11,6 +11,8 @@ from lrda.numerics.lrda.problem import Problem
 from lrda.numerics.neighbours import agreement, nearest_others
 
 _GIVEN_WEIGHT = 4.0
+_HUB_DISCOUNT = 0.5
+_HUB_PURITIES = (0.6, 0.75)
 _EVIDENCE = (0.2, 0.38)
 _UNRELIABLE_DISCOUNT = 0.02
 _SOURCE_TEMPERATURE = 0.1
@@ -63,10 +65,15 @@ def measure_clusters(source: Embedded, problem: Problem) -> Clusters:
     )
 
 
-def target_neighbours(problem: Problem, k: int) -> np.ndarray:
+def target_neighbours(problem: Problem, k: int, purity: float = 1) -> np.ndarray:
     # A few rows are no graph: all would be each other's neighbours.
     k = min(max(k, N_NEIGHBOURS), len(problem.target) // 10)
-    return nearest_others(problem.placed(problem.target - problem.target.mean(axis=0)), k).index
+    rows = problem.placed(problem.target - problem.target.mean(axis=0))
+    found = nearest_others(rows, k)
+    # Noisy rows have hubs, which are near to everything. Make those less attractive.
+    if k and (discount := _HUB_DISCOUNT * (1 - ramp(purity, *_HUB_PURITIES))):
+        found = nearest_others(rows, k, handicap=-discount * found.squared_distance.mean(axis=1))
+    return found.index
 
 
 def target_shares(problem: Problem, linear: LinearFit) -> np.ndarray:

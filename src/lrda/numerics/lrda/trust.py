@@ -47,7 +47,10 @@ class Evidence:
 
 def overlap(first: np.ndarray, second: np.ndarray) -> float:
     """How often two soft labellings agree. A tied row counts in part."""
-    first, second = ((soft / soft.max(axis=1, keepdims=True)) ** 20 for soft in (first, second))
+    # The floor keeps denormal numbers, which are slow, out of the power and the product.
+    first, second = (
+        np.maximum(soft / soft.max(axis=1, keepdims=True), 0.2) ** 20 for soft in (first, second)
+    )
     return float(np.vecdot(normalised(first), normalised(second)).mean())
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lrda.numerics.arrays import Array, beside, dense, normalised, one_hot
-from lrda.numerics.lrda.adapter import MAX_ANCHORS, Adapter, SourceFrame
+from lrda.numerics.lrda.adapter import MAX_ANCHORS, Adapter, SourceFrame, Stages
 from lrda.numerics.lrda.drift import Drift, fit_drift
 from lrda.numerics.lrda.kernel import graph_space
 from lrda.numerics.lrda.linear import fused
@@ -28,9 +28,14 @@ class Statistics:
 
 
 def source_statistics(adapter: Adapter, frame: SourceFrame, X: Array, y: np.ndarray) -> Statistics:
-    stages = adapter.stages(X, frame)
+    embedding, kernel = beside(frame.embedding, X), beside(adapter.kernel, X)
+    rows = embedding.project(embedding.features(X))
+    placed = embedding.view.placed(rotated(rows, beside(frame.rotation, X)))
     memberships = frame.weight * one_hot(beside(y, X), len(adapter.log_source_shares))
-    return Statistics(moments_of(stages.rows, memberships), moments_of(stages.psi, memberships))
+    return Statistics(
+        moments_of(rows, memberships),
+        moments_of(kernel.landmarks.features(placed), kernel.borders.weighted(placed, memberships)),
+    )
 
 
 def target_statistics(adapter: Adapter, X: Array, given: np.ndarray) -> Statistics:
@@ -38,7 +43,11 @@ def target_statistics(adapter: Adapter, X: Array, given: np.ndarray) -> Statisti
     adapter = beside(adapter, X)
     stages = adapter.stages(X)
     known = one_hot(beside(given, X), len(adapter.log_source_shares))
-    labels = known + beside(given < 0, X)[:, None] * normalised(adapter.own_labels(stages)[0] ** 2)
+    guessed = normalised(adapter.own_labels(stages)[0] ** 2)
+    return _statistics(stages, known + beside(given < 0, X)[:, None] * guessed)
+
+
+def _statistics(stages: Stages, labels: Array) -> Statistics:
     return Statistics(moments_of(stages.rows, labels), moments_of(stages.psi, labels))
 
 
@@ -54,7 +63,7 @@ def refitted(
         teacher = replace(teacher, path=discriminant(source.linear, teacher.sharpness))
         sums = target.linear.sums - np.outer(target.linear.counts, adapter.linear_offset)
         linear = fused(teacher.path, sums + source.linear.means, teacher.sharpness, linear.bias)
-    placed = adapter.anchors.rows[:, : len(adapter.kernel_offset)]
+    placed = adapter.placed_anchors
     rows = graph_space(placed, kernel.subspace.embed(kernel.landmarks.features(placed)))
     anchors = replace(adapter.anchors, rows=rows)
     return replace(
@@ -76,10 +85,9 @@ def updated(adapter: Adapter, X: Array, settings: Settings) -> Adapter:
         adapter = _follow_columns(adapter, dense(adapter.embedding.used(X)))
     if adapter.embedding.view.spherical:
         adapter = _follow_directions(adapter, X, settings)
-    stages, evidence, anchors = adapter.stages(X), adapter.evidence(X), adapter.anchors
-    batch = Statistics(
-        moments_of(stages.rows, evidence.labels), moments_of(stages.psi, evidence.labels)
-    )
+    stages, anchors = adapter.stages(X), adapter.anchors
+    evidence = adapter.evidence(stages)
+    batch = _statistics(stages, evidence.labels)
     fresh = slice(min(len(evidence.labels), max(MAX_ANCHORS // 4, MAX_ANCHORS - len(anchors.rows))))
     # The oldest quarter came from the fit itself, which knew the source, and is never dropped.
     kept = np.arange(len(anchors.rows))
@@ -123,13 +131,9 @@ def _follow_directions(adapter: Adapter, X: Array, settings: Settings) -> Adapte
         offset = offset_given(shares, rows, earlier)
     centre, rotation = adapter.kernel_offset, np.eye(1, dtype=np.float32)
     if settings.rotate:
-        anchors = adapter.anchors.rows[
-            rows_in_shares(adapter.anchors.labels.argmax(axis=1), shares), : len(centre)
-        ]
+        kept = rows_in_shares(adapter.anchors.labels.argmax(axis=1), shares)
+        anchors = adapter.placed_anchors[kept]
         rotation = fit_rotation(
             anchors, rows - offset - centre, adapter.context.purity, spherical=True
         ).T
-    origin = rotated((embedding.origin + offset + centre)[None], rotation)[0] - centre
-    return replace(
-        adapter, embedding=replace(embedding, axes=rotated(embedding.axes, rotation), origin=origin)
-    )
+    return replace(adapter, embedding=embedding.moved(rotation, offset + centre, centre))

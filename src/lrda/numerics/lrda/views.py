@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from lrda.numerics.arrays import TINY, Array, dense, namespace, squared_norms
+from lrda.numerics.arrays import TINY, Array, dense, namespace, squared_norms, unit_rows
 from lrda.numerics.neighbours import agreement
 
 _VARIANCE_FLOOR = 0.1
@@ -49,6 +49,10 @@ class View:
     @property
     def zscored(self) -> bool:
         return self.name.endswith("zscore")
+
+    def placed(self, rows: Array) -> Array:
+        """Projected `rows` where Euclidean distance suits them."""
+        return unit_rows(rows) if self.spherical else rows
 
     def apply(self, X: Array) -> Array:
         """The float32 features of rows `X`, in a new array."""
