@@ -62,12 +62,13 @@ def adapt(sources: list[Rows], target: Rows, n_classes: int, settings: Settings)
     shares = target_shares(problem, linear)
     offset = problem.spherical * offset_given(shares, problem.target, linear.teacher.moments)
     rotations, aligned = _aligned(problem, space.sources, offset, shares, clusters, settings)
-    kernel = fit_kernel(aligned, neighbours[:, : settings.n_neighbors], shares, clusters, settings)
-
     shift = separability(
         problem.placed(space.sources[0].rows[:SHIFT_ROWS]),
         problem.placed(problem.target[:SHIFT_ROWS]),
     )
+    closest = neighbours[:, : settings.n_neighbors]
+    kernel = fit_kernel(aligned, closest, shares, clusters, shift, settings)
+
     blend = _blend(clusters, linear, shift, problem.spherical, settings)
     labels = problem.clamped(blend.of(kernel.labels, linear.labels, linear.source_proba))
     residual = fit_residual(space.target.features, np.flatnonzero(space.residual_norms), labels)
@@ -75,9 +76,7 @@ def adapt(sources: list[Rows], target: Rows, n_classes: int, settings: Settings)
     novelty, familiarity = fit_novelty(
         problem, linear.teacher.moments.means, linear.offset, neighbours
     )
-    heard = (
-        labels[neighbours[:, : settings.n_neighbors]].mean(axis=1) if neighbours.size else labels
-    )
+    heard = labels[closest].mean(axis=1) if closest.size else labels
     evidence = Evidence(final, heard, linear.source_proba, familiarity)
 
     frames: list[SourceFrame | None] = [None] * len(sources)

@@ -24,7 +24,9 @@ from lrda.progress import track
 # The first round's and the last's. Starting soft keeps early errors from being learnt.
 _TEMPERATURES = (0.85, 0.33)
 _RIDGES = (1e-3, 1e-4)
-_SMOOTHING = 0.85
+_SMOOTHING = (0.5, 0.85)
+_SHIFTS = (0.1, 0.35)
+"""Without a shift the source is a good teacher, and a row needs its neighbours less."""
 _SMOOTHING_STEPS = 11
 _REBUILD_EVERY = 5
 _FIRMNESS = 0.6
@@ -67,6 +69,7 @@ def fit_kernel(
     neighbours: np.ndarray,
     shares: np.ndarray,
     clusters: Clusters,
+    shift: float,
     settings: Settings,
 ) -> KernelFit:
     """Label the target, pulling its classes toward `shares`."""
@@ -78,7 +81,7 @@ def fit_kernel(
     gram = features.T @ features
     frame = Frame(source, gram, features.sum(axis=0), len(features))
     turned, turned_source = (features - frame.mean) @ frame.basis, frame.turned(source)
-    graph = neighbour_graph(neighbours)
+    graph, smoothing = neighbour_graph(neighbours), float(np.interp(shift, _SHIFTS, _SMOOTHING))
     labels = np.zeros((len(features), problem.n_classes), dtype=np.float32)
     target = Moments(gram, labels.T @ turned, labels.sum(axis=0))
     history: dict[str, list[float]] = {"changed": [], "confidence": [], "discrepancy": []}
@@ -97,7 +100,7 @@ def fit_kernel(
         factors = _class_factors(proba, shares)
         proba = normalised(proba * factors)
         previous = labels.argmax(axis=1) if round_ else -1
-        labels = problem.propagated(proba, graph, _SMOOTHING, _SMOOTHING_STEPS)
+        labels = problem.propagated(proba, graph, smoothing, _SMOOTHING_STEPS)
         target = Moments(gram, labels.T @ turned, labels.sum(axis=0))
         history["changed"].append(float(np.mean(labels.argmax(axis=1) != previous)))
         history["confidence"].append(float(labels.max(axis=1).mean()))

@@ -9,7 +9,7 @@ from lrda.numerics.lrda.problem import Problem
 from lrda.numerics.neighbours import nearest, nearest_others, neighbour_graph, smoothed
 
 _OWN_PART = 0.3
-_TWO_GROUPS = (0.455, 0.5)
+_TWO_GROUPS = (0.45, 0.48)
 """The lower group's mean over the upper's: from clearly apart to one group."""
 _FAR_BELOW = 0.35
 _MAX_REFERENCES = 2000
