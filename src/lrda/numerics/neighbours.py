@@ -34,7 +34,8 @@ def nearest(queries: Array, references: Array, k: int, handicap: Array = None) -
     right = xp.concat([references, -0.5 * lengths[:, None]], axis=1).T
     left = xp.concat([queries, xp.ones_like(queries[:, :1])], axis=1)
     block_bytes = _BLOCK_BYTES if xp is np else _DEVICE_BLOCK_BYTES
-    step = max(32, block_bytes // (references.shape[0] * left.dtype.itemsize))
+    # Each product packs the references anew, which only enough rows of wide data repay.
+    step = max(32, min(left.shape[1], 512), block_bytes // (right.shape[1] * left.dtype.itemsize))
     indices, closeness = [], []
     for start in range(0, queries.shape[0], step):
         block = left[start : start + step] @ right
