@@ -1,12 +1,5 @@
-"""Time the readers and the commands beside their floors.
+"""Time each file reader beside the bare parse: python benchmarks/files.py"""
 
-python benchmarks/files.py readers
-python benchmarks/files.py commands --data FOLDER
-"""
-
-import argparse
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -54,47 +47,11 @@ def time_readers(folder: Path) -> Iterator[list[str]]:
             yield [name, "{:,} x {:,}".format(*shape), *beside(ours, floor)]
 
 
-def time_commands(folder: Path, data: Path) -> Iterator[list[str]]:
-    def seconds(*arguments: object) -> float:
-        command = [sys.executable, *map(str, arguments)]
-        return best_time(
-            lambda: subprocess.run(command, check=True, cwd=folder, capture_output=True)
-        )
-
-    source, target = (data / "office31-resnet50" / f"{name}.npz" for name in ("amazon", "webcam"))
-    X = np.load(target)["X"].astype(np.float32)
-    np.save(folder / "unlabelled.npy", X)
-    pl.DataFrame(X).write_csv(folder / "unlabelled.csv")
-    commands = {
-        "--help": ["--help"],
-        "demo": ["demo"],
-        "adapt": ["adapt", source, "unlabelled.npy", "--model", "m.lrda"],
-        "adapt, with the source-only score": ["adapt", source, target],
-        "predict, .npz": ["predict", "m.lrda", target],
-        "predict, .csv": ["predict", "m.lrda", "unlabelled.csv"],
-    }
-    floor = seconds("-c", "import sklearn.svm")
-    for name, arguments in commands.items():
-        yield [name, *beside(seconds("-m", "lrda", *arguments), floor)]
-
-
 def beside(seconds: float, floor: float) -> list[str]:
     return [f"{seconds:.3f}", f"{floor:.3f}", f"{seconds / floor:.1f}"]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["readers", "commands"])
-    parser.add_argument("--data", type=Path, default=Path("data"), help="the benchmark data")
-    arguments = parser.parse_args()
-    with TemporaryDirectory() as folder:
-        if arguments.part == "readers":
-            header = ["file", "shape", "lrda, s", "bare parse, s", "ratio"]
-            print_table(header, time_readers(Path(folder)))
-        else:
-            header = ["lrda ...", "s", "import sklearn.svm, s", "ratio"]
-            print_table(header, time_commands(Path(folder), arguments.data.resolve()))
-
-
 if __name__ == "__main__":
-    main()
+    with TemporaryDirectory() as scratch:
+        header = ["file", "shape", "lrda, s", "bare parse, s", "ratio"]
+        print_table(header, time_readers(Path(scratch)))
