@@ -15,7 +15,7 @@ from lrda.numerics.lrda.problem import Problem
 from lrda.numerics.neighbours import nearest
 
 _JUDGED_ROWS = 600
-WEIGHTS = np.array([0.397, 1.336, 1.127, 1.2, -0.419, -0.252, -1.753, -0.744])
+WEIGHTS = np.array([0.38, 1.4, 1.071, 1.202, -0.424, -0.188, -1.961, -0.732])
 RANGE_WIDTH = 0.32
 """Times the root of p(1 - p), the error that the estimate p stays within in 80% of tasks."""
 
