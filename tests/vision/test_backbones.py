@@ -81,6 +81,21 @@ def test_dinov2_runs_at_224_pixels_also_after_export(tmp_path):
     assert torch.equal(again(image), model(image))
 
 
+def test_a_repository_of_pickled_weights_is_refused(tmp_path, monkeypatch):
+    from huggingface_hub.errors import EntryNotFoundError
+
+    def download(repository, file, **_):
+        if file != "pytorch_model.bin":
+            raise EntryNotFoundError(file)
+        torch.save(timm.create_model("resnet18").state_dict(), tmp_path / file)
+        return tmp_path / file
+
+    for module in ("huggingface_hub", "timm.models._hub"):
+        monkeypatch.setattr(f"{module}.hf_hub_download", download)
+    with pytest.raises(InputError, match="never unpickles"):
+        create_backbone("resnet18")
+
+
 def test_short_names_are_pretrained_timm_models():
     assert set(SHORT_NAMES.values()) <= set(timm.list_pretrained())
 

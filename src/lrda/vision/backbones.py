@@ -77,7 +77,12 @@ def create_backbone(
     try:
         if _listed_as_large_dinov2(name):
             options = {"img_size": _DINOV2_SIZE}
-        model: Any = timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
+        # Left to find the weights itself, timm would fall back on pickled ones.
+        found = {"source": "", "custom_load": False}
+        weights = found | {"file": _weights_file(source)} if pretrained else {}
+        model: Any = timm.create_model(
+            name, pretrained=pretrained, pretrained_cfg_overlay=weights, num_classes=0, **options
+        )
     except Exception as error:  # timm, the hub's client and safetensors each have their own kinds.
         reason = str(error).strip().partition("\n")[0]
         raise InputError(f"The backbone {source} cannot be loaded: {reason}") from error
@@ -92,6 +97,29 @@ def create_backbone(
         options = json.loads((source / _CONFIG).read_bytes()).get("model_args") or {}
     model.lrda_model_args = options
     return model
+
+
+def _weights_file(source: str | Path) -> str:
+    """The path of a backbone's safetensors file, which is downloaded if need be."""
+    if isinstance(source, Path):
+        return str(source / _WEIGHTS)
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+    from timm.models import get_pretrained_cfg
+
+    address = source.removeprefix("hf-hub:")
+    if address == source:
+        listed = get_pretrained_cfg(source)
+        if listed is None or not listed.hf_hub_id:
+            raise InputError("timm lists no weights for it on Hugging Face.")
+        address = listed.hf_hub_id
+    repository, _, revision = address.partition("@")
+    try:
+        return hf_hub_download(repository, _WEIGHTS, revision=revision or None)
+    except FileNotFoundError:  # No network and no copy in the cache, which the message says.
+        raise
+    except EntryNotFoundError:
+        raise InputError(f"{repository} has no {_WEIGHTS}, and lrda never unpickles.") from None
 
 
 def _listed_as_large_dinov2(name: str) -> bool:
