@@ -103,6 +103,15 @@ def test_dask_workers_and_one_killed_during_the_fit(expected):
         np.testing.assert_array_equal(disturbed.predict(target), disturbed.transduction_)
 
 
+def test_only_the_workers_need_the_device(monkeypatch, expected):
+    pytest.importorskip("torch")
+    dask_array = pytest.importorskip("dask.array")
+    monkeypatch.setattr("lrda.estimators.lrda.check_device", pytest.fail)
+    assert_same(
+        fit(*(dask_array.from_array(X, (500, -1)) for X in TASK[::2]), device="cpu"), expected
+    )
+
+
 def peak_bytes(function):
     tracemalloc.start()
     try:

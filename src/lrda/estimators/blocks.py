@@ -43,6 +43,10 @@ class RowBlocks:
         return sparse.issparse(self.table)
 
     @property
+    def is_remote(self) -> bool:
+        return _is_dask(self.table)
+
+    @property
     def values_a_row(self) -> int:
         """How many four-byte numbers a row takes in memory."""
         if self.is_sparse:
@@ -59,7 +63,7 @@ class RowBlocks:
         self, function: Callable[..., Result], description: str, *per_row: np.ndarray
     ) -> Iterator[Result]:
         """`function` of each block in order, and of its part of each vector in `per_row`."""
-        if not _is_dask(self.table):
+        if not self.is_remote:
             bounds = [*range(0, self.table.shape[0], self.block_rows), self.table.shape[0]]
             jobs = self._jobs(bounds, per_row)
             for _, start, stop, rows, parts in (

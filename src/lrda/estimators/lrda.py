@@ -14,7 +14,7 @@ from lrda.estimators.base import DomainClassifier
 from lrda.estimators.blocks import RowBlocks, as_blocks
 from lrda.estimators.budget import Budget, check_limits, plan
 from lrda.estimators.domains import Domain, Domains
-from lrda.estimators.lrda_parameters import resolve_settings
+from lrda.estimators.lrda_parameters import check_device, resolve_settings
 from lrda.estimators.parameters import check_number
 from lrda.estimators.routing import Router
 from lrda.estimators.target_fit import (
@@ -211,7 +211,7 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
         budget, seed = self._budget(largest, len(domains.sources) + 1), self.random_state or 0
 
         def sample(domain: Domain) -> Sample:
-            blocks = replace(domain.X, block_rows=budget.block_rows, device=self._device)
+            blocks = self._placed(domain.X, budget)
             return draw_sample(replace(domain, X=blocks), budget.sample_rows, seed)
 
         sources = [sample(domain) for domain in domains.sources]
@@ -299,7 +299,12 @@ class LRDA(TransformerMixin, DomainClassifier, auto_wrap_output_keys=None):  # t
     def _blocks(self, X: Any) -> RowBlocks:
         check_is_fitted(self)
         rows = self._check_rows(X, "X")
-        return replace(rows, block_rows=self._budget(rows, 1).block_rows, device=self._device)
+        return self._placed(rows, self._budget(rows, 1))
+
+    def _placed(self, rows: RowBlocks, budget: Budget) -> RowBlocks:
+        if not rows.is_remote:  # A cluster's client need not have the workers' device.
+            check_device(self.device)
+        return replace(rows, block_rows=budget.block_rows, device=self._device)
 
     @property
     def _device(self) -> str | None:

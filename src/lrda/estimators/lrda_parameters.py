@@ -28,7 +28,6 @@ def resolve_settings(given: dict[str, Any], classes: np.ndarray) -> Settings:
         raise InputError(
             f"{given['unknown_label']!r} is a class already. Choose another unknown_label."
         )
-    check_device(given["device"])
     automatic: dict[str, Any] = {
         "view": None,
         "kernel_weight": None,

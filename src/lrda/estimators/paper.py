@@ -18,9 +18,9 @@ from lrda.estimators.domains import Domains, as_domain_ids
 from lrda.estimators.parameters import check_choice, check_number
 from lrda.estimators.shallow.base import check_recipe
 from lrda.estimators.shallow.limits import check_size
+from lrda.numerics.arrays import one_hot
 from lrda.numerics.paper import STARTS, UPDATES, Problem, State, Weights, minimise
 from lrda.numerics.paper_ridge import Rows
-from lrda.numerics.shallow.groups import one_hot
 from lrda.numerics.shallow.preprocessing import choose_recipe, preprocess
 from lrda.numerics.shallow.steps import run
 from lrda.progress import track

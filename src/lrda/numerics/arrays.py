@@ -62,10 +62,12 @@ def softmax(scores: Array) -> Array:
     return normalised(xp.exp(xp.clip(scores - xp.max(scores, axis=1, keepdims=True), -25, 0)))
 
 
-def one_hot(y: Array, n_classes: int) -> Array:
-    """Float32 indicators. A negative code gives a zero row."""
+def one_hot(y: Array, n_classes: int, dtype: Any = None) -> Array:
+    """Indicators, in float32 by default. A negative code gives a zero row."""
     xp = namespace(y)
-    return xp.astype(y[:, None] == beside(np.arange(n_classes), y), xp.float32)
+    return xp.astype(
+        y[:, None] == beside(np.arange(n_classes), y), xp.float32 if dtype is None else dtype
+    )
 
 
 def ramp(value: float, start: float, end: float) -> float:

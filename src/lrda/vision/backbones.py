@@ -15,6 +15,7 @@ DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 SHORT_NAMES = {
     "dinov2-small": DEFAULT_BACKBONE,
     "dinov2-base": "vit_base_patch14_dinov2.lvd142m",
+    "dinov2-large": "vit_large_patch14_dinov2.lvd142m",
     "resnet-50": "resnet50.tv_in1k",
     "resnet-101": "resnet101.tv_in1k",
     "vgg-16": "vgg16.tv_in1k",

@@ -34,7 +34,8 @@ def use_resources(estimator: Any, reading: Reading) -> None:
     if reads_blocks(estimator):
         # NumPy serves the processor, so torch need not be installed for it.
         device = None if reading.device == "cpu" else reading.device
-        check_device(device)
+        if reading.scheduler is None:
+            check_device(device)
         estimator.set_params(device=device, memory=reading.memory or estimator.memory)
     elif reading.device and "device" in estimator.get_params():
         estimator.set_params(device=reading.device)

@@ -22,7 +22,7 @@ from lrda.estimators.shallow.limits import (
     check_pairwise_size,
     check_size,
 )
-from lrda.numerics.shallow.groups import one_hot
+from lrda.numerics.arrays import one_hot
 from lrda.numerics.shallow.neighbors import NearestLabel
 from lrda.numerics.shallow.preprocessing import STAGES, choose_recipe, preprocess
 from lrda.numerics.shallow.steps import Step, row_blocks, run, squared_lengths

@@ -4,7 +4,7 @@ import numpy as np
 
 from lrda.estimators.shallow.base import Task, count, number, with_parameters
 from lrda.estimators.shallow.cdda import CDDA
-from lrda.numerics.shallow.groups import one_hot
+from lrda.numerics.arrays import one_hot
 from lrda.numerics.shallow.neighbors import NearestProba, neighbor_graph, propagate
 from lrda.numerics.shallow.steps import Step, run
 

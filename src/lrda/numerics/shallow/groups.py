@@ -21,10 +21,6 @@ class Groups(NamedTuple):
         return Groups(np.vstack([self.means, other.means]), np.append(self.counts, other.counts))
 
 
-def one_hot(labels: np.ndarray, n_classes: int, dtype: np.dtype) -> np.ndarray:
-    return (labels[:, None] == np.arange(n_classes)).astype(dtype)
-
-
 def class_groups(X: np.ndarray, labels: np.ndarray, n_classes: int) -> Groups:
     """The class means of one domain, in float64."""
     counts = np.bincount(labels, minlength=n_classes)
