@@ -3,6 +3,8 @@
 python benchmarks/accuracy.py [defaults] [unseen] [ablation] [sampled] --data FOLDER
 """
 
+from functools import partial
+
 import numpy as np
 from tasks import BENCHMARKS, run_parts, tasks
 from timing import print_table
@@ -70,17 +72,18 @@ def sampled(folder, seeds):
         def score(task, seed):
             n_rows = int(0.8 * max(len(task.y_source), len(task.y_target)))
             task = task._replace(X_source=place(task.X_source), X_target=place(task.X_target))
-            return task.score(task.fit(max_rows=n_rows).transduction_)
+            return task.score(task.fit(max_rows=n_rows, random_state=seed).transduction_)
 
         return score
 
-    places = {
-        "NumPy": np.asarray,
-        "torch, on the processor": torch.tensor,
-        "Dask, on two worker processes": lambda X: dask.array.from_array(X, chunks=(500, -1)),
-    }
+    runs = [
+        (f"mean over {len(seeds)} values of `random_state`", np.asarray, seeds),
+        ("NumPy", np.asarray, [0]),
+        ("torch, on the processor", torch.tensor, [0]),
+        ("Dask, on two worker processes", partial(dask.array.from_array, chunks=(1000, -1)), [0]),
+    ]
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
-        rows = (row(title, placed_by(place), folder, [0]) for title, place in places.items())
+        rows = (row(title, placed_by(place), folder, used) for title, place, used in runs)
         print_table(["accuracy, %", *BENCHMARKS], rows)
 
 

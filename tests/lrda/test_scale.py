@@ -38,6 +38,13 @@ def test_a_sample_and_the_moments_of_the_rest_match_the_whole(expected):
     assert expected.adapters_[-1].teacher.moments.counts.sum() == pytest.approx(1500)
 
 
+def test_labelled_target_rows_teach_a_new_class_beside_a_sampled_source():
+    X, y, X_target, truth = shifted_blobs(1200, 20, 4, shift=0.2, spread=0.5)
+    given = np.where(np.arange(1200) < 40, truth, None)
+    model = LRDA(max_rows=200).fit(X[y < 3], y[y < 3], X_target=X_target, y_target=given)
+    assert np.mean(model.transduction_ == truth) > 0.98
+
+
 def test_a_rare_class_survives_sampling():
     X, y, X_target, truth = shifted_blobs(6000, 20, 3, shift=0, spread=0.5)
     source, target = (
@@ -127,8 +134,8 @@ def test_memory_stays_within_the_budget_and_every_row_gets_a_label():
     assert np.mean(model.transduction_ == truth) > 0.99
 
 
-@pytest.mark.parametrize("width", [50_000, 2**20])
-def test_wide_sparse_rows_are_never_made_dense(width):
+@pytest.mark.parametrize(("width", "max_rows"), [(50_000, "auto"), (2**20, "auto"), (2**20, 1500)])
+def test_wide_sparse_rows_are_never_made_dense(width, max_rows):
     rng = np.random.default_rng(0)
     y = np.arange(4000) % 4
     words = np.column_stack(
@@ -139,7 +146,9 @@ def test_wide_sparse_rows_are_never_made_dense(width):
     )
     X = sparse.csr_array((np.ones(words.size), words.ravel(), np.arange(4001) * 30), (4000, width))
     model, peak = peak_bytes(
-        lambda: LRDA(n_components=32, n_rounds=4).fit(X[:2000], y[:2000], X_target=X[2000:])
+        lambda: LRDA(n_components=32, n_rounds=4, max_rows=max_rows).fit(
+            X[:2000], y[:2000], X_target=X[2000:]
+        )
     )
     assert peak < 2000 * 50_000 * 2
     assert np.mean(model.transduction_ == y[2000:]) > 0.95

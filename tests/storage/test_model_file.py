@@ -11,7 +11,7 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 from toy import shifted_blobs
 
-from lrda import LRDA, InputError, load
+from lrda import LRDA, InputError, list_methods, load
 
 KEPT = Path(__file__).parent / "format-1"
 TASK = shifted_blobs(30, 8, shift=0.5)
@@ -51,6 +51,8 @@ def test_results_and_parameters_come_back(saved):
 
 @pytest.mark.parametrize("path", sorted(KEPT.glob("*.lrda")), ids=lambda path: path.stem)
 def test_models_of_format_1_still_open(path):
+    if path.stem in list_methods("deep"):
+        pytest.importorskip("torch")
     kept = json.loads((KEPT / "expected.json").read_text())
     np.testing.assert_allclose(load(path).predict_proba(kept["X"]), kept[path.stem], atol=2e-3)
 

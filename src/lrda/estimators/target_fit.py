@@ -1,6 +1,6 @@
 """One target's fit and labels, from tables of any size."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
@@ -16,7 +16,7 @@ from lrda.numerics.lrda.embedding import Rows
 from lrda.numerics.lrda.narrowing import adapt_any_width
 from lrda.numerics.lrda.problem import Settings
 from lrda.numerics.lrda.trust import Evidence, calibrated
-from lrda.numerics.lrda.updating import refitted, source_statistics, target_statistics
+from lrda.numerics.lrda.updating import Statistics, refitted, target_statistics
 from lrda.numerics.sampling import row_keys, sample_keeping_classes, shuffled
 
 
@@ -30,7 +30,7 @@ class Sample:
 
     @property
     def is_whole(self) -> bool:
-        return len(self.numbers) == len(self.domain.y)
+        return self.rows.total is None
 
 
 @dataclass(frozen=True)
@@ -43,41 +43,24 @@ def draw_sample(domain: Domain, n_rows: int, seed: int) -> Sample:
     """Rare classes, and so labelled target rows, are kept beyond `n_rows`."""
     order = shuffled(domain.X.keys(), seed)
     numbers = order[sample_keeping_classes(domain.y[order], n_rows, per_class=8)]
-    return Sample(domain, numbers, Rows(domain.X.take(numbers), domain.y[numbers]))
+    total = partial(_total, domain) if len(numbers) < len(order) else None
+    return Sample(domain, numbers, Rows(domain.X.take(numbers), domain.y[numbers], total))
+
+
+def _total(domain: Domain, of_rows: Callable[[Array, np.ndarray], Statistics]) -> Statistics:
+    description = f"Learning from the {'source' if domain.id >= 0 else 'target'}"
+    return reduce(add, domain.X.map(of_rows, description, domain.y))
 
 
 def fit_target(
     sources: list[Sample], target: Sample, n_classes: int, settings: Settings
 ) -> Adaptation:
-    """Run the rounds on the samples, then let every row into the final solve."""
+    """Run the rounds on the target's sample, then let its other rows into the final solve."""
     fit = adapt_any_width([source.rows for source in sources], target.rows, n_classes, settings)
-    adapter, of_sources, of_target = fit.adapter, None, None
-    related = [
-        (source.domain, frame)
-        for source, frame in zip(sources, adapter.sources, strict=True)
-        if frame
-    ]
-    if not all(source.is_whole for source in sources):
-        parts = (
-            part
-            for domain, frame in related
-            for part in domain.X.map(
-                partial(source_statistics, adapter, frame), "Learning from the source", domain.y
-            )
-        )
-        of_sources = reduce(add, parts)
-        known = np.flatnonzero(target.rows.y >= 0)
-        if len(known):
-            of_sources += target_statistics(adapter, target.rows.X[known], target.rows.y[known])
-        adapter = refitted(adapter, of_sources, None, settings)
-    if not target.is_whole:
-        domain = target.domain
-        of_target = reduce(
-            add,
-            domain.X.map(partial(target_statistics, adapter), "Learning from the target", domain.y),
-        )
-        adapter = refitted(adapter, None, of_target, settings)
-    return replace(fit, adapter=adapter)
+    if target.rows.total is None:
+        return fit
+    whole = target.rows.total(partial(target_statistics, fit.adapter))
+    return replace(fit, adapter=refitted(fit.adapter, None, whole, settings))
 
 
 def label_target(fit: Adaptation, sources: list[Sample], target: Sample) -> Iterator[Labelled]:

@@ -1,6 +1,7 @@
 """The whole fit for one target, on rows that fit in memory."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
@@ -14,8 +15,10 @@ from lrda.numerics.lrda.adapter import (
     SourceFrame,
     with_residual,
 )
+from lrda.numerics.lrda.borders import Borders, fit_borders
 from lrda.numerics.lrda.embedding import Embedded, Rows, Space, embed
 from lrda.numerics.lrda.kernel import KernelFit, fit_kernel, graph_space
+from lrda.numerics.lrda.landmarks import Landmarks, fit_landmarks
 from lrda.numerics.lrda.linear import LinearFit, fit_linear
 from lrda.numerics.lrda.novelty import fit_novelty
 from lrda.numerics.lrda.offsets import offset_given
@@ -32,6 +35,7 @@ from lrda.numerics.lrda.survey import (
     target_shares,
 )
 from lrda.numerics.lrda.trust import Context, Evidence, overlap, support_of
+from lrda.numerics.lrda.updating import Statistics, bordered_moments, refitted, source_statistics
 from lrda.numerics.lrda.views import choose_view
 from lrda.numerics.moments import moments_of
 
@@ -62,12 +66,26 @@ def adapt(sources: list[Rows], target: Rows, n_classes: int, settings: Settings)
     shares = target_shares(problem, linear)
     offset = problem.spherical * offset_given(shares, problem.target, linear.teacher.moments)
     rotations, aligned = _aligned(problem, space.sources, offset, shares, clusters, settings)
+    frames: list[SourceFrame | None] = [None] * len(sources)
+    for i, source, rotation, weight in zip(used, space.sources, rotations, weights, strict=True):
+        frames[i] = SourceFrame(source.embedding, rotation, float(weight))
+
     shift = separability(
         problem.placed(space.sources[0].rows[:SHIFT_ROWS]),
         problem.placed(problem.target[:SHIFT_ROWS]),
     )
     closest = neighbours[:, : settings.n_neighbors]
-    kernel = fit_kernel(aligned, closest, shares, clusters, shift, settings)
+    landmarks, borders = (
+        fit_landmarks(aligned, settings.n_landmarks, clusters),
+        fit_borders(aligned),
+    )
+    whole = _whole_sources(sources, frames, problem, aligned, landmarks, borders)
+    moments = (
+        whole.kernel
+        if whole
+        else bordered_moments(landmarks, borders, aligned.source, aligned.memberships)
+    )
+    kernel = fit_kernel(aligned, landmarks, moments, closest, shares, shift, settings)
 
     blend = _blend(clusters, linear, shift, problem.spherical, settings)
     labels = problem.clamped(blend.of(kernel.labels, linear.labels, linear.source_proba))
@@ -79,9 +97,6 @@ def adapt(sources: list[Rows], target: Rows, n_classes: int, settings: Settings)
     heard = labels[closest].mean(axis=1) if closest.size else labels
     evidence = Evidence(final, heard, linear.source_proba, familiarity)
 
-    frames: list[SourceFrame | None] = [None] * len(sources)
-    for i, source, rotation, weight in zip(used, space.sources, rotations, weights, strict=True):
-        frames[i] = SourceFrame(source.embedding, rotation, float(weight))
     hearing = 0.6 * (1 if problem.spherical else blend.kernel) * (neighbours.shape[1] >= 5)
     adapter = Adapter(
         embedding=space.target.embedding,
@@ -113,7 +128,7 @@ def adapt(sources: list[Rows], target: Rows, n_classes: int, settings: Settings)
     )
     before, after = _shifts(space, sources[used[0]].X, aligned, kernel)
     return Adaptation(
-        adapter,
+        refitted(adapter, whole, None, settings) if whole else adapter,
         evidence,
         space.whitened,
         space.residual_norms,
@@ -170,6 +185,29 @@ def _aligned(
     ]
     source = np.concatenate([*turned, target[problem.given >= 0]])
     return rotations, replace(problem, source=problem.placed(source), target=problem.placed(target))
+
+
+def _whole_sources(
+    sources: list[Rows],
+    frames: list[SourceFrame | None],
+    problem: Problem,
+    aligned: Problem,
+    landmarks: Landmarks,
+    borders: Borders,
+) -> Statistics | None:
+    """Of all source rows and the labelled target rows. None if the samples hold them all."""
+    if not any(source.total for source in sources):
+        return None
+    given = slice(len(problem.y) - np.count_nonzero(problem.given >= 0), None)
+    whole = Statistics(
+        moments_of(problem.source[given], problem.memberships[given]),
+        bordered_moments(landmarks, borders, aligned.source[given], aligned.memberships[given]),
+    )
+    for source, frame in zip(sources, frames, strict=True):
+        if frame:
+            of_rows = partial(source_statistics, frame, landmarks, borders)
+            whole += source.total(of_rows) if source.total else of_rows(source.X, source.y)
+    return whole
 
 
 def _blend(

@@ -1,6 +1,8 @@
 """From raw rows of several domains to one space of a few hundred axes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +26,8 @@ class Rows:
 
     X: Array
     y: np.ndarray
+    total: Callable[[Callable[[Array, np.ndarray], Any]], Any] | None = None
+    """If the rows are only a sample: sums a function of rows and codes over the whole domain."""
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,10 @@ from lrda.numerics.arrays import (
     softmax,
     squared_norms,
 )
-from lrda.numerics.lrda.borders import Borders, fit_borders
-from lrda.numerics.lrda.landmarks import Landmarks, fit_landmarks
+from lrda.numerics.lrda.landmarks import Landmarks
 from lrda.numerics.lrda.problem import Problem, Settings
 from lrda.numerics.lrda.subspace import Frame, Subspace, solve_subspace
-from lrda.numerics.lrda.survey import Clusters
-from lrda.numerics.moments import Moments, moments_of
+from lrda.numerics.moments import Moments
 from lrda.numerics.neighbours import nearest_others, neighbour_graph
 from lrda.progress import track
 
@@ -36,7 +34,6 @@ _FIRMNESS = 0.6
 @dataclass(frozen=True)
 class KernelPath:
     landmarks: Landmarks
-    borders: Borders
     subspace: Subspace
     sharpness: float
     class_factors: Array
@@ -66,17 +63,14 @@ class KernelFit:
 
 def fit_kernel(
     problem: Problem,
+    landmarks: Landmarks,
+    source: Moments,
     neighbours: np.ndarray,
     shares: np.ndarray,
-    clusters: Clusters,
     shift: float,
     settings: Settings,
 ) -> KernelFit:
-    """Label the target, pulling its classes toward `shares`."""
-    landmarks = fit_landmarks(problem, settings.n_landmarks, clusters)
-    borders = fit_borders(problem)
-    memberships = borders.weighted(problem.source, problem.memberships)
-    source = moments_of(landmarks.features(problem.source), memberships)
+    """Label the target from the `source` moments of ψ, pulling its classes toward `shares`."""
     features = landmarks.features(problem.target)
     gram = features.T @ features
     frame = Frame(source, gram, features.sum(axis=0), len(features))
@@ -106,9 +100,7 @@ def fit_kernel(
         history["confidence"].append(float(labels.max(axis=1).mean()))
         history["discrepancy"].append(_discrepancy(turned_source, target, subspace))
     target = replace(target, sums=labels.T @ features)
-    path = KernelPath(
-        landmarks, borders, frame.restored(subspace), sharpness, factors, source, target
-    )
+    path = KernelPath(landmarks, frame.restored(subspace), sharpness, factors, source, target)
     return KernelFit(path, labels, embedded, history)
 
 

@@ -22,7 +22,7 @@ def adapt_any_width(
     counts = sum(np.bincount(domain.X.indices, minlength=width) for domain in domains)
     n_used = np.clip(np.count_nonzero(counts), 1, MAX_USED_COLUMNS)
     columns = np.sort(np.argsort(-counts, kind="stable")[:n_used])
-    narrow = [Rows(domain.X[:, columns], domain.y) for domain in domains]
+    narrow = [_narrowed(domain, columns) for domain in domains]
     fit = adapt(narrow[:-1], narrow[-1], n_classes, settings)
     adapter = replace(
         fit.adapter,
@@ -35,3 +35,9 @@ def adapt_any_width(
     norms, shift = np.zeros((2, width), np.float32)
     norms[columns], shift[columns] = fit.residual_norms, fit.feature_shift
     return replace(fit, adapter=adapter, residual_norms=norms, feature_shift=shift)
+
+
+def _narrowed(rows: Rows, columns: np.ndarray) -> Rows:
+    if (total := rows.total) is None:
+        return Rows(rows.X[:, columns], rows.y)
+    return Rows(rows.X[:, columns], rows.y, lambda of: total(lambda X, y: of(X[:, columns], y)))

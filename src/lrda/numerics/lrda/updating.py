@@ -6,8 +6,10 @@ import numpy as np
 
 from lrda.numerics.arrays import Array, beside, dense, normalised, one_hot
 from lrda.numerics.lrda.adapter import MAX_ANCHORS, Adapter, SourceFrame, Stages
+from lrda.numerics.lrda.borders import Borders
 from lrda.numerics.lrda.drift import Drift, fit_drift
 from lrda.numerics.lrda.kernel import graph_space
+from lrda.numerics.lrda.landmarks import Landmarks
 from lrda.numerics.lrda.linear import fused
 from lrda.numerics.lrda.offsets import completeness, offset_given
 from lrda.numerics.lrda.problem import Settings
@@ -27,15 +29,22 @@ class Statistics:
         return Statistics(self.linear + other.linear, self.kernel + other.kernel)
 
 
-def source_statistics(adapter: Adapter, frame: SourceFrame, X: Array, y: np.ndarray) -> Statistics:
-    embedding, kernel = beside(frame.embedding, X), beside(adapter.kernel, X)
-    rows = embedding.project(embedding.features(X))
-    placed = embedding.view.placed(rotated(rows, beside(frame.rotation, X)))
-    memberships = frame.weight * one_hot(beside(y, X), len(adapter.log_source_shares))
-    return Statistics(
-        moments_of(rows, memberships),
-        moments_of(kernel.landmarks.features(placed), kernel.borders.weighted(placed, memberships)),
-    )
+def source_statistics(
+    frame: SourceFrame, landmarks: Landmarks, borders: Borders, X: Array, y: np.ndarray
+) -> Statistics:
+    frame, landmarks, borders = beside(frame, X), beside(landmarks, X), beside(borders, X)
+    rows = frame.embedding.project(frame.embedding.features(X))
+    placed = frame.embedding.view.placed(rotated(rows, frame.rotation))
+    memberships = frame.weight * one_hot(beside(y, X), borders.centres.shape[0])
+    kernel = bordered_moments(landmarks, borders, placed, memberships)
+    return Statistics(moments_of(rows, memberships), kernel)
+
+
+def bordered_moments(
+    landmarks: Landmarks, borders: Borders, placed: Array, memberships: Array
+) -> Moments:
+    """The moments of ψ of labelled rows."""
+    return moments_of(landmarks.features(placed), borders.weighted(placed, memberships))
 
 
 def target_statistics(adapter: Adapter, X: Array, given: np.ndarray) -> Statistics:
