@@ -13,7 +13,7 @@ DIGITS_AND_COIL = "gfk sa:1nn jda dip cdda jgsa dga-da coral dice"
 COLUMNS = {
     "surf": "jda dip otgl cdda jgsa sa coral dice dga-da",
     "decaf6": "gfk jda dip otgl dga-da sa coral dice jdot ati",
-    "pie": "dip cdda jgsa sa coral dga-da gfk jda dice",
+    "pie": "dip otgl cdda jgsa sa coral dga-da gfk jda dice",
     "mnist-usps": DIGITS_AND_COIL,
     "coil20": DIGITS_AND_COIL,
 }
