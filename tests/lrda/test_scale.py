@@ -9,6 +9,7 @@ from scipy import sparse
 from toy import shifted_blobs
 
 from lrda import LRDA, InputError, load
+from lrda.numerics import neighbours
 from lrda.progress import listening
 
 TASK = shifted_blobs(1500, 300, 5, shift=1, spread=7)
@@ -82,6 +83,22 @@ def test_torch_tensors_and_the_device_parameter(view, monkeypatch):
     np.testing.assert_array_equal(tensors[0].numpy(), TASK.X_source)
     with pytest.raises(InputError, match="device 'quantum'"):
         fit(device="quantum")
+
+
+@pytest.mark.parametrize("view", ["unit", "table"])
+def test_the_rounds_search_neighbours_on_a_gpu(view, monkeypatch):
+    pytest.importorskip("torch")
+    expected, search, kinds = fit(view=view), neighbours._search, set()
+
+    def noting(queries, *others):
+        kinds.add(type(queries).__name__)
+        return search(queries, *others)
+
+    monkeypatch.setattr("lrda.estimators.blocks.RowBlocks.on_gpu", lambda *_: True)
+    monkeypatch.setattr(neighbours, "_LEAST_PAIRS_TO_MOVE", 0)
+    monkeypatch.setattr(neighbours, "_search", noting)
+    assert_same(fit(device="cpu", view=view), expected)
+    assert kinds == {"Tensor"}
 
 
 def test_dask_workers_and_one_killed_during_the_fit(expected):

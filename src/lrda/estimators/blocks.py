@@ -56,6 +56,12 @@ class RowBlocks:
     def on_gpu(self, device: str | None) -> bool:
         return not str(device or getattr(self.table, "device", "cpu")).startswith("cpu")
 
+    def row_on_gpu(self) -> Any:
+        """The first row on this machine's GPU, or None if the blocks are worked on elsewhere."""
+        if self.is_remote or self.is_sparse or not self.on_gpu(self.device):
+            return None
+        return _prepared(self.table[:1], None, self.device)
+
     def __getitem__(self, rows: np.ndarray) -> "RowBlocks":
         return replace(self, selected=rows if self.selected is None else self.selected[rows])
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from lrda.estimators.blocks import RowBlocks
 from lrda.estimators.domains import Domain
-from lrda.numerics.arrays import Array
+from lrda.numerics.arrays import Array, to_host
 from lrda.numerics.lrda.adaptation import Adaptation
 from lrda.numerics.lrda.adapter import Adapter
 from lrda.numerics.lrda.embedding import Rows
@@ -17,6 +17,7 @@ from lrda.numerics.lrda.narrowing import adapt_any_width
 from lrda.numerics.lrda.problem import Settings
 from lrda.numerics.lrda.trust import Evidence, calibrated
 from lrda.numerics.lrda.updating import Statistics, refitted, target_statistics
+from lrda.numerics.neighbours import searching_beside
 from lrda.numerics.sampling import row_keys, sample_keeping_classes, shuffled
 
 
@@ -56,7 +57,8 @@ def fit_target(
     sources: list[Sample], target: Sample, n_classes: int, settings: Settings
 ) -> Adaptation:
     """Run the rounds on the target's sample, then let its other rows into the final solve."""
-    fit = adapt_any_width([source.rows for source in sources], target.rows, n_classes, settings)
+    with searching_beside(target.domain.X.row_on_gpu()):
+        fit = adapt_any_width([each.rows for each in sources], target.rows, n_classes, settings)
     if target.rows.total is None:
         return fit
     whole = target.rows.total(partial(target_statistics, fit.adapter))
@@ -92,6 +94,5 @@ def _label(adapter: Adapter, X: Array) -> Labelled:
 
 
 def _labelled(adapter: Adapter, evidence: Evidence) -> Labelled:
-    return Labelled(
-        calibrated(evidence, adapter.context), adapter.novelty.scores(evidence.familiarity)
-    )
+    proba = to_host(calibrated(evidence, adapter.context))
+    return Labelled(proba, adapter.novelty.scores(to_host(evidence.familiarity)))

@@ -1,14 +1,19 @@
 """Nearest neighbours and the graph that they form, in memory linear in the rows."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from lrda.numerics.arrays import Array, beside, namespace, squared_norms
+from lrda.numerics.arrays import Array, beside, namespace, squared_norms, to_host
 
 _BLOCK_BYTES = 1 << 21  # one block of similarities stays in the processor's cache
 _DEVICE_BLOCK_BYTES = 1 << 28
+_LEAST_PAIRS_TO_MOVE = 1 << 22
+_on_helper: ContextVar[Array] = ContextVar("on_helper", default=None)
 _ONE_WAY_WEIGHT = 0.2
 """The weight of an edge that only one end chose; mutual neighbours have 1."""
 
@@ -20,11 +25,37 @@ class Neighbours:
     squared_distance: Array
 
 
+@contextmanager
+def searching_beside(array: Array) -> Iterator[None]:
+    """Run large searches among NumPy rows on the device of `array`, unless that is None.
+
+    They are most of the time of the rounds, whose other steps are too small for a GPU.
+    """
+    token = _on_helper.set(array)
+    try:
+        yield
+    finally:
+        _on_helper.reset(token)
+
+
 def nearest(queries: Array, references: Array, k: int, handicap: Array = None) -> Neighbours:
     """The `k` nearest references of each query.
 
     A reference's `handicap` is added to its squared distances for the choice only.
     """
+    helper, is_large = _on_helper.get(), len(queries) * len(references) >= _LEAST_PAIRS_TO_MOVE
+    if helper is None or not is_large or not isinstance(queries, np.ndarray):
+        return _search(queries, references, k, handicap)
+    dtype = np.result_type(queries, references)
+    queries, references, handicap = (
+        None if X is None else beside(X.astype(dtype), helper)
+        for X in (queries, references, handicap)
+    )
+    found = _search(queries, references, k, handicap)
+    return Neighbours(to_host(found.index), to_host(found.squared_distance))
+
+
+def _search(queries: Array, references: Array, k: int, handicap: Array) -> Neighbours:
     xp = namespace(queries)
     k = min(k, references.shape[0])
     lengths = (

@@ -138,13 +138,8 @@ class Adapter:
             familiarity = confirmed(
                 familiarity, namespace(index).mean(anchors.familiarity[index], axis=1)
             )
-        parts = (
-            with_residual(labels, model.residual, stages.features),
-            heard,
-            source_proba,
-            familiarity,
-        )
-        return Evidence(*map(to_host, parts))
+        final = with_residual(labels, model.residual, stages.features)
+        return Evidence(final, heard, source_proba, familiarity)
 
     def _placed(self, X: Array) -> tuple[Array, Array, Array]:
         """The first three of the `Stages`."""

@@ -8,9 +8,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
 
-from lrda.numerics.arrays import normalised
+from lrda.numerics.arrays import Array, beside, namespace, normalised
 from lrda.numerics.lrda.problem import Problem
 from lrda.numerics.neighbours import nearest
 
@@ -35,14 +34,14 @@ class Context:
 
 @dataclass(frozen=True)
 class Evidence:
-    """What is known of some target rows."""
+    """What is known of some target rows, on any device."""
 
-    labels: np.ndarray
+    labels: Array
     """Soft, and much too sure."""
-    heard: np.ndarray
+    heard: Array
     """The mean soft labels of each row's neighbours."""
-    source_proba: np.ndarray
-    familiarity: np.ndarray
+    source_proba: Array
+    familiarity: Array
 
 
 def overlap(first: np.ndarray, second: np.ndarray) -> float:
@@ -63,30 +62,29 @@ def support_of(aligned: Problem, labels: np.ndarray) -> float:
     return float(np.mean((around == best[:, None]).sum(axis=1) / places[best]))
 
 
-def signs(evidence: Evidence, context: Context) -> np.ndarray:
+def signs(evidence: Evidence, context: Context) -> Array:
     """One row of inputs of the logistic model for each target row."""
-    n_rows, n_classes = evidence.labels.shape
-    best = np.arange(n_rows), evidence.labels.argmax(axis=1)
+    xp, best = namespace(evidence.labels), _best(evidence.labels)
     of_rows = [_log_odds(evidence.source_proba[best]), evidence.heard[best], evidence.labels[best]]
     shares = np.array([context.support, context.purity, context.paths_agree])
-    of_task = np.r_[_log_odds(shares), 1 / n_classes, 1]
-    return np.column_stack([*of_rows, np.tile(of_task, (n_rows, 1))])
+    of_task = np.r_[_log_odds(shares), 1 / evidence.labels.shape[1], 1]
+    repeated = beside(np.tile(of_task, (len(evidence.labels), 1)), evidence.labels)
+    return xp.concat([xp.astype(xp.stack(of_rows, axis=1), xp.float64), repeated], axis=1)
 
 
-def calibrated(evidence: Evidence, context: Context) -> np.ndarray:
+def calibrated(evidence: Evidence, context: Context) -> Array:
     """Probabilities that rank the classes as the labels do, and whose largest is the chance."""
-    labels = evidence.labels.astype(np.float64)
-    best = np.arange(len(labels)), labels.argmax(axis=1)
-    n_classes = labels.shape[1]
-    chance = np.maximum(expit(signs(evidence, context) @ WEIGHTS), 1 / n_classes + 1e-3)[:, None]
-    others = labels + 0.1 * evidence.source_proba + 1e-9
+    xp, best = namespace(evidence.labels), _best(evidence.labels)
+    n_classes = evidence.labels.shape[1]
+    log_odds = signs(evidence, context) @ beside(WEIGHTS, evidence.labels)
+    chance = xp.clip(1 / (1 + xp.exp(-log_odds)), 1 / n_classes + 1e-3, None)[:, None]
+    others = xp.astype(evidence.labels, xp.float64) + 0.1 * evidence.source_proba + 1e-9
     others[best] = 0
-    others *= (1 - chance) / others.sum(axis=1, keepdims=True)
+    others *= (1 - chance) / xp.sum(others, axis=1, keepdims=True)
     # Spread the others evenly, as far as it takes to keep each below the best.
-    even, runner_up = (1 - chance) / (n_classes - 1), others.max(axis=1, keepdims=True)
-    proba = even + (others - even) * np.clip(
-        0.98 * (chance - even) / (runner_up - even + 1e-12), 0, 1
-    )
+    even, runner_up = (1 - chance) / (n_classes - 1), xp.max(others, axis=1, keepdims=True)
+    kept = xp.clip(0.98 * (chance - even) / (runner_up - even + 1e-12), 0, 1)
+    proba = even + (others - even) * kept
     proba[best] = chance[:, 0]
     return proba
 
@@ -97,5 +95,12 @@ def accuracy_range(accuracy: float, n_rows: int, width: float = RANGE_WIDTH) -> 
     return max(0.0, accuracy - error), min(1.0, accuracy + error)
 
 
-def _log_odds(proba: np.ndarray) -> np.ndarray:
-    return logit(np.clip(proba, 0.01, 0.99))
+def _best(labels: Array) -> tuple[Array, Array]:
+    """The index of each row's largest entry."""
+    return beside(np.arange(len(labels)), labels), namespace(labels).argmax(labels, axis=1)
+
+
+def _log_odds(proba: Array) -> Array:
+    xp = namespace(proba)
+    proba = xp.clip(proba, 0.01, 0.99)
+    return xp.log(proba / (1 - proba))
