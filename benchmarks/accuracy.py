@@ -3,6 +3,7 @@
 python benchmarks/accuracy.py [defaults] [unseen] [ablation] [sampled] --data FOLDER
 """
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -64,6 +65,7 @@ def ablation(folder, seeds):
 
 def sampled(folder, seeds):
     """The path for large data, forced on by a sample of four fifths of the larger domain."""
+    warnings.filterwarnings("ignore", "Sending large graph")
     import dask.array
     import torch
     from distributed import Client

@@ -2,7 +2,7 @@
 
 python benchmarks/commands.py [tiny] [usual] [tenfold]
 
-The floor reads both files and forms X'X. The peer reads them and runs skada's quickest method.
+The floor reads both files and forms X'X. The peer reads them and runs skada's subspace alignment.
 """
 
 import argparse
