@@ -1,6 +1,6 @@
 """LRDA at its defaults on data that is not balanced, wide or closed.
 
-python benchmarks/safety.py [shares] [tables] [no-shift] [labels] [sources] [unknown] --data FOLDER
+python benchmarks/safety.py [PART]... --data FOLDER
 """
 
 from collections import defaultdict
@@ -32,6 +32,27 @@ def shares(folder, seeds):
         ["", f"partial: {columns[0]}", *columns[1:], f"long tail: {columns[0]}", *columns[1:]], rows
     )
     print(f"\nMore than 3 points below source only: {np.mean(np.array(gains) < -3):.1%} of tasks")
+
+
+def small(folder, seeds):
+    """A few random classes, with a few rows of each in both domains."""
+
+    def cut(task, n_classes, n_rows, rng):
+        classes = rng.choice(np.unique(task.y_source), n_classes, replace=False)
+        source, target = (
+            np.concatenate([np.flatnonzero(y == c)[:n_rows] for c in classes])
+            for y in (task.y_source, task.y_target)
+        )
+        return Task(*(part[source] for part in task[:2]), *(part[target] for part in task[2:4]))
+
+    rows, rng = [], np.random.default_rng(0)
+    for n_classes, n_rows in (3, 8), (3, 30), (8, 10):
+        drawn = (task for name in SHIFTED for seed in seeds for task in tasks(name, folder, seed))
+        cuts = [cut(task, n_classes, n_rows, rng) for task in drawn]
+        scores = [(task.source_only(), task.score(task.fit().transduction_)) for task in cuts]
+        below = sum(ours < baseline - 3 for baseline, ours in scores)
+        rows.append([n_classes, n_rows, *means(scores), f"{below} of {len(scores)}"])
+    print_table(["classes", "rows a class", "source only", "LRDA", "3 points below"], rows)
 
 
 def tables(folder, seeds):
@@ -134,4 +155,4 @@ def unknown(folder, seeds):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, shares, tables, no_shift, labels, sources, unknown)
+    run_parts(__doc__, shares, small, tables, no_shift, labels, sources, unknown)

@@ -12,6 +12,8 @@ from lrda.numerics.lrda.problem import Settings
 from lrda.numerics.moments import Moments
 
 _WHITENING_FLOOR = 0.05
+_FEW_ROWS = 1000
+_MAX_EXTRA_RIDGE = 30
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,10 @@ def solve_subspace(
     """
     counts = source.counts + target.counts + 1e-6
     sums = (source.sums + target.sums) / np.sqrt(counts)[:, None]
-    inverse = 1 / (np.maximum(variances, 0) + ridge * float(counts.sum()))[:, None]
+    n_rows = float(counts.sum())
+    # With hardly more rows than features, any labelling of the target could be fitted.
+    ridge *= min(max((_FEW_ROWS / n_rows) ** 2, 1), _MAX_EXTRA_RIDGE)
+    inverse = 1 / (np.maximum(variances, 0) + ridge * n_rows)[:, None]
     axes = inverse * sums.T
     if settings.gamma and target.counts.any():
         strength = np.sqrt(settings.gamma * source.counts * target.counts / counts)
