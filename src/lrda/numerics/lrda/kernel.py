@@ -48,7 +48,7 @@ class KernelPath:
         """The path that these moments give, at the last round's regularisation."""
         frame = Frame(source, target.gram, target.sums.sum(axis=0), target.counts.sum())
         subspace = solve_subspace(
-            frame.variances, frame.turned(source), frame.turned(target), _RIDGES[1], settings
+            frame, frame.turned(source), frame.turned(target), _RIDGES[1], settings
         )
         return replace(self, subspace=frame.restored(subspace), source=source, target=target)
 
@@ -83,7 +83,7 @@ def fit_kernel(
     schedule = np.geomspace(last, first, settings.n_rounds)[::-1].tolist()
     for round_ in track(range(len(schedule)), "Adapting", len(schedule)):
         temperature, ridge = schedule[round_]
-        subspace = solve_subspace(frame.variances, turned_source, target, ridge, settings)
+        subspace = solve_subspace(frame, turned_source, target, ridge, settings)
         embedded = subspace.embed(turned)
         if round_ and round_ % _REBUILD_EVERY == 0:
             both = graph_space(problem.target, embedded)

@@ -13,7 +13,7 @@ from lrda.numerics.moments import Moments
 
 _WHITENING_FLOOR = 0.05
 _FEW_ROWS = 1000
-_MAX_EXTRA_RIDGE = 30
+_MAX_RIDGE_FACTOR = 30
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class Frame:
         self.mean = (source.sums.sum(axis=0) + target_sum) / n_rows
         scatter = source.gram + target_gram - n_rows * np.outer(self.mean, self.mean)
         self.variances, self.basis = np.linalg.eigh(scatter)
+        # With hardly more rows than features, any labelling of the target could be fitted.
+        self.ridge_factor = float(np.clip((_FEW_ROWS / n_rows) ** 2, 1, _MAX_RIDGE_FACTOR))
 
     def turned(self, moments: Moments) -> Moments:
         return replace(
@@ -52,19 +54,17 @@ class Frame:
 
 
 def solve_subspace(
-    variances: np.ndarray, source: Moments, target: Moments, ridge: float, settings: Settings
+    frame: Frame, source: Moments, target: Moments, ridge: float, settings: Settings
 ) -> Subspace:
     """Regularised LDA of both domains with a class-wise MMD penalty.
 
-    The class sums are given in the basis where Ψ'Ψ is diagonal and holds `variances`, so a
-    round needs no solve larger than classes x classes.
+    The class sums are given in the `frame`, where Ψ'Ψ is diagonal, so a round needs no
+    solve larger than classes x classes.
     """
     counts = source.counts + target.counts + 1e-6
     sums = (source.sums + target.sums) / np.sqrt(counts)[:, None]
-    n_rows = float(counts.sum())
-    # With hardly more rows than features, any labelling of the target could be fitted.
-    ridge *= min(max((_FEW_ROWS / n_rows) ** 2, 1), _MAX_EXTRA_RIDGE)
-    inverse = 1 / (np.maximum(variances, 0) + ridge * n_rows)[:, None]
+    ridge *= frame.ridge_factor * float(counts.sum())
+    inverse = 1 / (np.maximum(frame.variances, 0) + ridge)[:, None]
     axes = inverse * sums.T
     if settings.gamma and target.counts.any():
         strength = np.sqrt(settings.gamma * source.counts * target.counts / counts)
