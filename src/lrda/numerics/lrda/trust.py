@@ -14,7 +14,7 @@ from lrda.numerics.lrda.problem import Problem
 from lrda.numerics.neighbours import nearest
 
 _JUDGED_ROWS = 600
-WEIGHTS = np.array([0.38, 1.4, 1.071, 1.202, -0.424, -0.188, -1.961, -0.732])
+WEIGHTS = np.array([0.382, 1.408, 1.058, 1.205, -0.425, -0.195, -1.955, -0.723])
 RANGE_WIDTH = 0.32
 """Times the root of p(1 - p), the error that the estimate p stays within in 80% of tasks."""
 
