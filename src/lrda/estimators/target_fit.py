@@ -9,7 +9,7 @@ import numpy as np
 
 from lrda.estimators.blocks import RowBlocks
 from lrda.estimators.domains import Domain
-from lrda.numerics.arrays import Array, to_host
+from lrda.numerics.arrays import Array, beside, to_host
 from lrda.numerics.lrda.adaptation import Adaptation
 from lrda.numerics.lrda.adapter import Adapter
 from lrda.numerics.lrda.embedding import Rows
@@ -90,6 +90,7 @@ def _check_and_label(adapter: Adapter, X: Array) -> tuple[np.ndarray, Labelled |
 
 
 def _label(adapter: Adapter, X: Array) -> Labelled:
+    adapter = beside(adapter, X)
     return _labelled(adapter, adapter.evidence(adapter.stages(X)))
 
 

@@ -124,21 +124,20 @@ class Adapter:
         return self.blend.of(self.kernel.proba(stages.embedded), linear, source_proba), source_proba
 
     def evidence(self, stages: Stages) -> Evidence:
-        """What is known of new target rows, each independent of the others."""
-        model = beside(self, stages.rows)
-        anchors = model.anchors
+        """What is known of new target rows, each on its own. The model must be on their device."""
+        anchors = self.anchors
         index = nearest(
             graph_space(stages.placed, stages.embedded), anchors.rows, anchors.n_neighbors
         ).index
         heard = sum(anchors.labels[index[:, j]] for j in range(index.shape[1])) / index.shape[1]
-        own, source_proba = model.own_labels(stages)
+        own, source_proba = self.own_labels(stages)
         labels = normalised((anchors.weight * heard + (1 - anchors.weight) * own) ** 2)
-        familiarity = model.novelty.familiarity(stages.rows)
+        familiarity = self.novelty.familiarity(stages.rows)
         if anchors.weight:
             familiarity = confirmed(
                 familiarity, namespace(index).mean(anchors.familiarity[index], axis=1)
             )
-        final = with_residual(labels, model.residual, stages.features)
+        final = with_residual(labels, self.residual, stages.features)
         return Evidence(final, heard, source_proba, familiarity)
 
     def _placed(self, X: Array) -> tuple[Array, Array, Array]:
