@@ -1,4 +1,6 @@
-"""The entry point: python benchmarks SCRIPT [PART]... --data FOLDER"""
+"""Usage: python benchmarks SCRIPT [PART]... --data FOLDER
+
+`python benchmarks SCRIPT --help` lists a script's parts."""
 
 import ast
 import runpy

@@ -1,8 +1,6 @@
-"""How often the audit's 95% intervals hold, and their width beside a plain random sample's.
+"""How often the audit's 95% intervals hold, on made-up models: docs/labelling.md.
 
-python benchmarks audit [made] [real] [sizes] [partly-filled] [--data FOLDER]
-
-The plain sample has equally many rows, and the exact hypergeometric interval.
+The plain sample beside them has equally many rows, and the exact hypergeometric interval.
 """
 
 from functools import cache
@@ -10,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import hypergeom
-from tasks import run_parts, tasks
+from tasks import run_parts
 from timing import print_table
 
-from lrda.numerics.audit import LEVEL, SKIPPED, Population
+from lrda.numerics.audit import LEVEL, Population
+from lrda.numerics.error_audit import approximate_mean, estimate_median, estimate_share
 
-N_DRAWS = 1000
+N_ROWS, N_CHECKED, N_DRAWS = 5000, 100, 1000
 HEADER = [
     *("model", "rows", "classes", "accuracy", "mean confidence"),
     *("accuracy: holds", "width", "plain", "shares: hold", "width", "plain"),
@@ -31,7 +30,7 @@ class Model(NamedTuple):
         return self.population.predicted == self.truth
 
 
-def made_model(a, b, stated=lambda chance, rng: chance, n_rows=5000, n_classes=5):
+def made_model(a, b, stated=lambda chance, rng: chance, n_rows=N_ROWS, n_classes=5):
     """Each row is right with a chance from a beta distribution. It states `stated(chance)`."""
     rng = np.random.default_rng(0)
     chance = 1 - (1 - 1 / n_classes) * rng.beta(b, a, n_rows)
@@ -69,68 +68,51 @@ def score(estimates, counts, n_rows, n_checked):
     return [f"{100 * np.mean(values):.1f}" for values in (holds, high - low, plain)]
 
 
-def draws(model, n_checked):
-    rng = np.random.default_rng(1)
-    return (model.population.draw(rng)[:n_checked] for _ in range(N_DRAWS))
-
-
-def measure(name, model, n_checked=100):
+def measure(name, model):
     """Each draw is scored on its accuracy, and on the share of one class after another."""
     population, truth = model
     codes = np.arange(N_DRAWS) % population.n_classes
     accuracies, shares = [], []
-    for code, rows in zip(codes, draws(model, n_checked), strict=True):
+    rng = np.random.default_rng(1)
+    for code in codes:
+        rows = population.draw(rng)[:N_CHECKED]
         accuracies.append(population.accuracy(rows, truth[rows]))
         shares.append(population.class_share(code, rows, truth[rows]))
     return [
         *(name, f"{len(truth):,}", population.n_classes),
         *(f"{100 * values.mean():.1f}" for values in (model.is_right, population.confidence)),
-        *score(accuracies, model.is_right.sum(), len(truth), n_checked),
-        *score(shares, np.bincount(truth)[codes], len(truth), n_checked),
+        *score(accuracies, model.is_right.sum(), len(truth), N_CHECKED),
+        *score(shares, np.bincount(truth)[codes], len(truth), N_CHECKED),
     ]
 
 
-def made(folder, seeds):
+def classes(folder, seeds):
     print_table(HEADER, (measure(name, model) for name, model in MADE.items()))
 
 
-def real(folder, seeds):
-    """`LRDA()` on the first of each benchmark's tasks with the largest target."""
-
-    def fitted(name):
-        task = max(tasks(name, folder), key=lambda task: len(task.y_target))
-        fit = task.fit()
-        predicted, truth = map(fit.classes_.searchsorted, (fit.transduction_, task.y_target))
-        return Model(Population(predicted, fit.transduction_confidence_, len(fit.classes_)), truth)
-
-    names = ["surf", "mnist-usps", "office31-resnet50", "office31-dinov2s", "reviews"]
-    print_table(HEADER, (measure(name, fitted(name)) for name in names))
-
-
-def sizes(folder, seeds):
-    print_table(HEADER, (measure(f"good, {n} checked", MADE["good"], n) for n in (30, 300)))
-
-
-def partly_filled(folder, seeds):
-    """A list of 100 for the good model."""
-    model, rng = MADE["good"], np.random.default_rng(2)
-    population, truth = model
-    left_empty = {
-        "the last 50": lambda rows: np.arange(100) >= 50,
-        "5 in 100, at random": lambda rows: rng.random(100) < 0.05,
-        "half of the wrong rows": lambda rows: ~model.is_right[rows] & (rng.random(100) < 0.5),
+def numbers(folder, seeds):
+    rng = np.random.default_rng(0)
+    normal = rng.normal(size=N_ROWS)
+    populations = {
+        "normal": normal,
+        "heavy tails (t, 3 degrees)": rng.standard_t(3, N_ROWS),
+        "1% of them 30 times as large": normal * np.where(np.arange(N_ROWS) % 100, 1, 30),
     }
 
-    def row(name):
-        estimates = []
-        for rows in draws(model, 100):
-            labels = np.where(left_empty[name](rows), SKIPPED, truth[rows])
-            end = np.flatnonzero(labels != SKIPPED)[-1] + 1
-            estimates.append(population.accuracy(rows[:end], labels[:end]))
-        return [name, *score(estimates, model.is_right.sum(), len(truth), 100)[:2]]
+    def held(errors):
+        figures = [
+            (estimate_median, np.median, np.abs(errors)),
+            (estimate_share, np.mean, 1.0 * (np.abs(errors) < 1.645)),
+            *((approximate_mean, np.mean, each) for each in (np.abs(errors), errors**2, errors)),
+        ]
+        draws = [rng.permutation(N_ROWS)[:N_CHECKED] for _ in range(N_DRAWS)]
+        for estimate, exact, values in figures:
+            _, low, high = np.array([estimate(values[rows], N_ROWS) for rows in draws]).T
+            yield f"{np.mean((low <= exact(values)) & (exact(values) <= high)):.0%}"
 
-    print_table(["left empty", "accuracy: holds", "width"], map(row, left_empty))
+    header = ["errors", "median error", "within intervals", "mean absolute error", "RMSE", "bias"]
+    print_table(header, ([name, *held(errors)] for name, errors in populations.items()))
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, made, real, sizes, partly_filled)
+    run_parts(__doc__, classes, numbers)

@@ -1,9 +1,8 @@
 """Run `lrda adapt` on a file three times the size of an enforced limit on its address space.
 
-Linux only. The files are written to a temporary folder inside --folder and then deleted.
+Linux only. The files are written to a temporary folder in the current one, and then deleted.
 """
 
-import argparse
 import json
 import os
 import resource
@@ -14,8 +13,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from tasks import run_parts
 from timing import print_table
 
+CAP, MEMORY = 700 * 10**6, "100MB"
 N_COLUMNS, N_CLASSES, BLOCK_ROWS = 1024, 20, 4096
 # Each thread reserves address space that it never fills.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
@@ -36,7 +37,7 @@ def write_domain(path: Path, n_blocks: int, shift: float) -> np.ndarray:
     return y.ravel()
 
 
-def run_capped(line: str, cap: int, folder: Path) -> tuple[int, float, int]:
+def run_capped(line: str, folder: Path) -> tuple[int, float, int]:
     """The rows labelled, the seconds, and the peak resident bytes."""
     start = time.perf_counter()
     with subprocess.Popen(
@@ -44,7 +45,7 @@ def run_capped(line: str, cap: int, folder: Path) -> tuple[int, float, int]:
         cwd=folder,
         env=os.environ | ONE_THREAD,
         stdout=subprocess.PIPE,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (cap, cap)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (CAP, CAP)),
     ) as process:
         printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
@@ -53,25 +54,19 @@ def run_capped(line: str, cap: int, folder: Path) -> tuple[int, float, int]:
     return json.loads(printed)["n_target_rows"], time.perf_counter() - start, usage.ru_maxrss * 1024
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cap", type=int, default=700, help="the limit in MB")
-    parser.add_argument("--memory", default="100MB", help="the budget given to lrda")
-    parser.add_argument("--folder", type=Path, default=Path())
-    arguments = parser.parse_args()
-    cap = arguments.cap * 10**6
-    with TemporaryDirectory(dir=arguments.folder) as name:
-        folder, n_blocks = Path(name), 3 * cap // (4 * BLOCK_ROWS * N_COLUMNS) + 1
+def capped(folder, seeds):
+    with TemporaryDirectory(dir=".") as name:
+        folder, n_blocks = Path(name), 3 * CAP // (4 * BLOCK_ROWS * N_COLUMNS) + 1
         np.save(folder / "y.npy", write_domain(folder / "source.npy", n_blocks // 4, 0))
         truth = write_domain(folder / "target.npy", n_blocks, 1)
         size = (folder / "target.npy").stat().st_size
 
         def measure(line: str) -> list[object]:
-            n_rows, seconds, peak = run_capped(f"{line} --memory {arguments.memory}", cap, folder)
+            n_rows, seconds, peak = run_capped(f"{line} --memory {MEMORY}", folder)
             labels = np.loadtxt(
                 folder / "predictions.csv", int, delimiter=",", skiprows=1, usecols=1
             )
-            megabytes = (f"{n_bytes / 1e6:,.0f}" for n_bytes in (size, cap, peak))
+            megabytes = (f"{n_bytes / 1e6:,.0f}" for n_bytes in (size, CAP, peak))
             accuracy = f"{np.mean(labels == truth):.1%}"
             return [line.split()[0], f"{n_rows:,}", *megabytes, f"{seconds:.0f}", accuracy]
 
@@ -84,4 +79,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, capped)

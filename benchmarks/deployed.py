@@ -1,17 +1,14 @@
-"""What a model that is already deployed gains from `correct` and from `refine`.
-
-python benchmarks deployed [PART]... --data FOLDER
-"""
+"""What a deployed model gains from `correct` and from `refine`: docs/deployed.md."""
 
 import warnings
 from functools import cache
 
 import numpy as np
-from families import CORE, HELD_BACK, forest, shifts
 from fit_weights import leaving_out, require_left_out
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
+from suites.families import CORE, HELD_BACK, forest, shifts
 from tasks import OFFICE, benchmark, long_tail, partial, run_parts, tasks, whole
 from timing import print_table
 

@@ -1,7 +1,5 @@
 """Fit the weights of LRDA's votes and confidences, and write them into the package.
 
-python benchmarks fit_weights [table] [directions] [trust] --data FOLDER
-
 Each set of weights is also fitted without each origin of data in turn. Those go to
 `build/left-out.json`, and the other benchmarks score every family with its own.
 """
@@ -16,10 +14,10 @@ from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
-from lessons import direction_lessons, table_lessons, weights_of
 from scipy import optimize
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
+from suites.lessons import direction_lessons, table_lessons, weights_of
 from tasks import run_parts
 from threadpoolctl import threadpool_limits
 

@@ -1,20 +1,20 @@
 """LRDA at its defaults on real shifts, beside a random forest that does not adapt.
 
-python benchmarks shifts [PART]... --data FOLDER
-
 Each family is scored with weights that never saw it. If `fit_weights.py` has not left them in
 `build/`, they are fitted first, which takes a few minutes.
 """
 
 import warnings
+from collections import defaultdict
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from families import CORE, FURTHER, HELD_BACK, forest, origin, shifts
 from fit_weights import in_parallel, leaving_out, observe, require_left_out
-from lessons import as_lesson
-from tasks import run_parts
+from suites.families import CORE, FURTHER, HELD_BACK, forest, origin, shifts
+from suites.lessons import as_lesson
+from suites.made_up import skada_tasks, table_tasks
+from tasks import Task, run_parts
 from timing import best_time, print_table
 
 from lrda import LRDA
@@ -200,5 +200,23 @@ def speed(folder, seeds):
     print_table(["", "LRDA", "forest", "forest, `n_jobs=2`"], [["seconds, geometric mean", *means]])
 
 
+def made_up(folder, seeds):
+    """Nine tables under nine shifts, and skada's four generators."""
+
+    def measured(case):
+        task = Task(*case[2])
+        with leaving_out(f"made-up {case[1]}"):
+            return task.source_only(), task.standardised(), task.score(task.fit().transduction_)
+
+    require_left_out("table", folder)
+    scores = defaultdict(list)
+    cases = [case for seed in seeds for case in (*table_tasks(seed), *skada_tasks(seed))]
+    for case, found in zip(cases, in_parallel(measured, cases), strict=True):
+        scores[case[0]].append(found)
+    scores["all"] = [row for rows in scores.values() for row in rows]
+    rows = [[family, *np.mean(rows, axis=0).round(1)] for family, rows in scores.items()]
+    print_table(["shift", "source only", "standardised", "LRDA"], rows)
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, accuracy, parts, labels, speed)
+    run_parts(__doc__, accuracy, parts, labels, speed, optional=[made_up])

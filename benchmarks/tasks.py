@@ -88,9 +88,13 @@ def run_parts(description, *parts, optional=()):
     """Run the functions that the command line names, or all the `parts`."""
     named = {part.__name__.replace("_", "-"): part for part in (*parts, *optional)}
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(named))
+    usual = list(named)[: len(parts)]
+    listed = f"{', '.join(named)} (by default {', '.join(usual)})"
+    parser.add_argument("parts", nargs="*", metavar="PART", help=listed)
     parser.add_argument("--data", type=Path, help="the folder of the benchmarks")
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
-    for name in arguments.parts or list(named)[: len(parts)]:
+    if unknown := set(arguments.parts) - named.keys():
+        parser.error(f"no part {unknown.pop()!r}; the parts are {', '.join(named)}")
+    for name in arguments.parts or usual:
         named[name](arguments.data, range(arguments.seeds))

@@ -12,7 +12,7 @@ from lrda.numerics.shallow.steps import sample_rows
 RESOLUTION = 0.08
 """Beyond this lead in agreement, a method was at least as accurate in 95% of the measured pairs.
 
-`benchmarks/compare_ranking.py` finds it. No lead in coherence is that reliable.
+`benchmarks/compare.py` finds it. No lead in coherence is that reliable.
 """
 
 _SIGNIFICANCE = 0.05

@@ -1,4 +1,4 @@
-"""The weights of the vote and of the intervals. `benchmarks/numeric_shifts.py --fit` fits them."""
+"""The weights of the vote and of the intervals. `python benchmarks regression fit` fits them."""
 
 import json
 from collections.abc import Mapping

@@ -5,11 +5,12 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from families import CORE, FURTHER, origin, shifts
 from scale import dense_domains
 from sklearn.feature_extraction.text import TfidfVectorizer
-from tables import table_tasks
 from tasks import BENCHMARKS, SHIFTED, Task, benchmark, long_tail, origin_of, partial, tasks
+
+from suites.families import CORE, FURTHER, origin, shifts
+from suites.made_up import table_tasks
 
 
 class Lesson(NamedTuple):

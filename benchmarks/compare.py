@@ -1,19 +1,11 @@
-"""How well `lrda compare` chooses, and how often it says that it cannot tell.
+"""How well `lrda compare` chooses, and how often it cannot tell: docs/compare.md."""
 
-python benchmarks compare_ranking --data FOLDER --keep FOLDER [--labels 50]
-
---keep holds each task's result, so that a run can be resumed. Empty it when a method has changed.
-"""
-
-import argparse
-import json
 import warnings
 from itertools import islice
-from pathlib import Path
 
-import families
 import numpy as np
-import tasks
+from suites import families
+from tasks import run_parts, tasks
 from timing import print_table
 
 from lrda.compare import compare_methods
@@ -32,7 +24,7 @@ GROUPS = {
 
 def tasks_of(family, folder):
     if family in BENCHMARKS:
-        return (task[:4] for task in tasks.tasks(family, folder))
+        return (task[:4] for task in tasks(family, folder))
     return (shift[2:] for shift in families.shifts(family, folder))
 
 
@@ -63,16 +55,14 @@ def compared(task, n_labels):
     }
 
 
-def outcomes(groups, folder, keep, n_labels):
-    keep.mkdir(parents=True, exist_ok=True)
+def outcomes(groups, folder, n_labels):
     for group, (names, n_tasks) in groups.items():
         for family in names:
-            for number, task in enumerate(islice(tasks_of(family, folder), n_tasks)):
-                file = keep / f"{family}-{number}-{n_labels}.json"
-                if not file.exists():
-                    file.write_text(json.dumps(compared(task, n_labels)))
-                found = json.loads(file.read_text())
-                found = {name: np.array(value) for name, value in found.items()}
+            for task in islice(tasks_of(family, folder), n_tasks):
+                with warnings.catch_warnings(action="ignore"):
+                    found = {
+                        name: np.array(each) for name, each in compared(task, n_labels).items()
+                    }
                 found["leads"] = leads(found["agreement"], found["coherence"])
                 yield found | {"group": group, "origin": families.origin(family)}
 
@@ -103,27 +93,27 @@ def figures(result):
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--keep", type=Path, required=True)
-    parser.add_argument("--labels", type=int, default=0, help="given; on one task a real shift")
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore")
-    groups = {"real shifts": (families.CORE, 1)} if arguments.labels else GROUPS
-    results = list(outcomes(groups, arguments.data, arguments.keep, arguments.labels))
-    if not arguments.labels:
-        seen = [each for each in results if each["group"] != "held back"]
-        print(f"Resolution: {resolution(seen)} found, {RESOLUTION} in use.")
-        for result in results:  # Each is judged by the resolution that the other families give.
-            gap = resolution([each for each in seen if each["origin"] != result["origin"]])
-            result["contends"] = unresolved(result["leads"], result["n_rows"], gap)
+def print_groups(results):
     rows = []
-    for group in groups:
+    for group in dict.fromkeys(each["group"] for each in results):
         own = [list(figures(each).values()) for each in results if each["group"] == group]
         rows.append([f"{group} ({len(own)})", *(f"{mean:.1f}" for mean in np.mean(own, axis=0))])
     print_table(["tasks", *figures(results[0])], rows)
 
 
+def unlabelled(folder, seeds):
+    results = list(outcomes(GROUPS, folder, 0))
+    seen = [each for each in results if each["group"] != "held back"]
+    print(f"Resolution: {resolution(seen)} found, {RESOLUTION} in use.")
+    for result in results:  # Each is judged by the resolution that the other families give.
+        gap = resolution([each for each in seen if each["origin"] != result["origin"]])
+        result["contends"] = unresolved(result["leads"], result["n_rows"], gap)
+    print_groups(results)
+
+
+def labelled(folder, seeds):
+    print_groups(list(outcomes({"real shifts, 50 labels": (families.CORE, 1)}, folder, 50)))
+
+
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, unlabelled, labelled)

@@ -1,24 +1,24 @@
-"""`LRDARegressor` against the plain regressor, on shifts whose outcome is a number.
-
-    python benchmarks numeric_shifts DATA [--held-back]   # each family left out of the weights
-    python benchmarks numeric_shifts DATA --fit           # rewrites regression/weights.json
-    python benchmarks numeric_shifts DATA --spectra       # against PLS; needs diPLSlib
+"""`LRDARegressor` beside a plain regressor, and the fit of its weights: docs/regression.md.
 
 Errors are on the target rows whose labels were not given.
 """
 
-import argparse
 import json
 import time
 import warnings
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
-from families import Shift
-from numeric_families import (
+from scipy import optimize, special
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.model_selection import GridSearchCV
+from suites.families import Shift
+from suites.numeric import (
     CORE,
     FURTHER,
     HELD_BACK,
@@ -27,9 +27,7 @@ from numeric_families import (
     plain_regressor,
     real_shifts,
 )
-from scipy import optimize, special
-from sklearn.cross_decomposition import PLSRegression
-from sklearn.model_selection import GridSearchCV
+from tasks import run_parts
 
 from lrda import LRDARegressor
 from lrda.estimators.encoding import encoded
@@ -40,6 +38,9 @@ from lrda.numerics.lrda.regression.voters import Voters
 from lrda.numerics.lrda.regression.weights import WEIGHTS, weighted
 from lrda.numerics.lrda.vote import without_negligible
 
+warnings.filterwarnings("ignore", "Not used as features")
+
+SEEN = [*CORE, *FURTHER, *SIMULATED]
 _PENALTY = 0.003
 _LESSON_ROWS = 300
 
@@ -192,37 +193,50 @@ def against_pls(shift: Shift) -> dict[str, float]:
     return {name: round(error, 2) for name, error in errors.items()}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path)
-    for flag in ("--fit", "--held-back", "--spectra"):
-        parser.add_argument(flag, action="store_true")
-    options = parser.parse_args()
-    warnings.filterwarnings("ignore", "Not used as features")
-    if options.held_back:
-        judged, lessons = tasks(list(HELD_BACK), options.data), []
-    else:
-        judged = tasks([*CORE, *FURTHER, *SIMULATED], options.data)
-        lessons = [lesson_of(*task) for task in judged]
-    if options.fit:
-        text = json.dumps(fit_weights(lessons), indent=2) + "\n"
-        Path(files("lrda.numerics.lrda.regression") / "weights.json").write_text(text)
-        return print(text)
-    if options.spectra:
-        WEIGHTS.update(fit_weights([e for e in lessons if e.family != "tablet_instrument"]))
-        for shift in real_shifts("tablet_instrument", options.data):
+@cache
+def seen_lessons(folder: Path) -> list[Lesson]:
+    return [lesson_of(*task) for task in tasks(SEEN, folder)]
+
+
+def leaving_out(family: str, folder: Path):
+    """Within this, the regressor uses weights that never saw `family`."""
+    others = [lesson for lesson in seen_lessons(folder) if lesson.family != family]
+    return mock.patch.dict(WEIGHTS, fit_weights(others))
+
+
+def measured(family: str, folder: Path) -> list[dict[str, object]]:
+    real = "core" if family in CORE else "further"
+    return [
+        {"set": "made up" if is_made else real, "group": shift.name if is_made else family}
+        | measure(shift)
+        for shift, is_made in tasks([family], folder)
+    ]
+
+
+def accuracy(folder, seeds):
+    rows = []
+    for family in SEEN:
+        with leaving_out(family, folder):
+            rows += measured(family, folder)
+    report(rows)
+
+
+def held_back(folder, seeds):
+    report([row for family in HELD_BACK for row in measured(family, folder)])
+
+
+def spectra(folder, seeds):
+    with leaving_out("tablet_instrument", folder):
+        for shift in real_shifts("tablet_instrument", folder):
             print(shift.name, against_pls(shift))
-        return None
-    rows, left_out = [], None
-    for shift, is_made in judged:
-        if lessons and shift.family != left_out:
-            left_out = shift.family
-            WEIGHTS.update(fit_weights([each for each in lessons if each.family != left_out]))
-        kind = "made up" if is_made else "core" if shift.family in CORE else "further"
-        group = shift.name if is_made else shift.family
-        rows.append({"set": kind, "group": group} | measure(shift))
-    return report(rows)
+
+
+def fit(folder, seeds):
+    """Rewrite the weights in the package."""
+    text = json.dumps(fit_weights(seen_lessons(folder)), indent=2) + "\n"
+    Path(files("lrda.numerics.lrda.regression") / "weights.json").write_text(text)
+    print(text)
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, accuracy, held_back, optional=[spectra, fit])
