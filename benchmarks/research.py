@@ -1,4 +1,4 @@
-"""`PaperLRDA` and the shallow methods, beside their literal forms and skada: docs/methods.md."""
+"""`PaperLRDA` and the shallow methods, beside their literal forms and skada."""
 
 import sys
 import time
