@@ -1,8 +1,10 @@
 """What every shallow method promises, and the cases that broke other libraries."""
 
+import pkgutil
 import subprocess
 import sys
 import tracemalloc
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -165,6 +167,47 @@ def test_transport_refuses_a_plan_past_its_limit(name):
     X = np.zeros((8000, 2))
     with pytest.raises(InputError, match=r"at most 50,000,000 pairs; got 8,000 x 8,000 rows"):
         fit(name, X, np.arange(8000) % 2, X)
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "n_source", "n_columns"),
+    [
+        ("1nn", {}, 230_000, 12),
+        ("gfk", {}, 230_000, 6),
+        ("meda", {}, 230_000, 6),
+        ("tca", {"kernel": "rbf"}, 230_000, 2),
+        ("1nn", {"preprocessing": "lift+lift"}, 230_000, 11),
+        ("dga-da", {}, 10, 12),
+        ("meda", {}, 10, 12),
+    ],
+)
+def test_a_search_without_a_tree_is_refused_past_its_limit(name, parameters, n_source, n_columns):
+    X = np.zeros((230_000, n_columns), np.float32)
+    with pytest.raises(InputError, match="50,000,000,000 pairs; got 230,000 x 230,000 rows"):
+        fit(name, X[:n_source], np.arange(n_source) % 2, X, **parameters)
+
+
+@pytest.mark.parametrize(("name", "n_columns"), [("1nn", 11), ("gfk", 5), ("meda", 5), ("svm", 99)])
+def test_a_search_by_tree_or_none_has_no_limit_on_pairs(name, n_columns):
+    assert make_method(name)._check_pairs(10**6, 10**6, n_columns) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "step"),
+    [
+        ("otgl", "lrda.numerics.shallow.transport._sinkhorn"),
+        ("spl", "lrda.estimators.shallow.spl.confident_rows"),
+    ],
+)
+def test_n_iter_counts_the_steps_taken(name, step):
+    with mock.patch(step, wraps=pkgutil.resolve_name(step)) as spy:
+        model = fit(name, *shifted_blobs(60, 6)[:3], max_iter=40)
+    assert model.n_iter_ == spy.call_count <= 40
+
+
+def test_dip_counts_the_step_at_which_it_settles(monkeypatch):
+    monkeypatch.setattr("lrda.numerics.shallow.dip._TOLERANCE", 1)
+    assert fit("dip", *shifted_blobs(60, 6)[:3], n_components=2).n_iter_ == 1
 
 
 def test_sparse_data_too_large_to_be_dense_is_refused():

@@ -189,8 +189,7 @@ def test_dip_value_gradient_and_descent(task):
     assert np.sum(objective(W)[1] * nudge) == pytest.approx(
         (value(W + nudge) - value(W - nudge)) / 2, rel=1e-5
     )
-    path = [W, *dip.descend(objective, W, 10)]
-    assert len(path) > 2
+    path = [dip.descend(objective, W, range(n_steps)) for n_steps in range(6)]
     assert np.all(np.diff([value(W) for W in path]) < 0)
     assert_allclose(path[-1].T @ path[-1], np.eye(K), atol=1e-10)
 
@@ -209,7 +208,7 @@ def test_otgl_reaches_the_optimum_at_least_as_well_as_the_authors_solver(task):
     order = np.argsort(y, kind="stable")
     D = cdist(Xs[order], Xt, "sqeuclidean")
     problem = D / D.max(), y[order], 0.1, 0.2
-    *_, ours = transport.group_lasso_plans(problem[0], np.bincount(y), 0.1, 0.2, 30)
+    ours = transport.group_lasso_plan(problem[0], np.bincount(y), 0.1, 0.2, range(30))
     theirs = da.sinkhorn_l1l2_gl(unif(len(Xs)), y[order], unif(len(Xt)), problem[0], 0.1, eta=0.2)
     optimum = literal.otgl_plan(*problem)
     value = literal.otgl_value(ours, *problem)
@@ -222,7 +221,7 @@ def test_otgl_reaches_the_optimum_at_least_as_well_as_the_authors_solver(task):
 def test_otgl_nears_the_exact_plan_at_an_entropy_whose_kernel_underflows(task):
     Xs, y, Xt = task
     cost = transport.ground_cost(Xs, Xt)
-    *_, plan = transport.group_lasso_plans(cost + 1, np.bincount(y), 1e-3, 0.0, 5)
+    plan = transport.group_lasso_plan(cost + 1, np.bincount(y), 1e-3, 0.0, range(5))
     cheapest = np.vdot(transport.exact_plan(cost).plan, cost)
     assert np.vdot(plan, cost) == pytest.approx(cheapest, rel=0.05)
 

@@ -3,9 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import stats
 
 from lrda.numerics import neighbours
+from lrda.numerics.arrays import dense
 from lrda.numerics.shallow.preprocessing import choose_recipe, preprocess
 from lrda.numerics.shallow.steps import sample_rows
 
@@ -34,9 +35,7 @@ def target_neighborhoods(X_source: Any, y_source: np.ndarray, X_target: Any) -> 
     """Neighbours within a sample of the target, under preprocessing that suits the source."""
     at_most = int(np.clip(_SAMPLE_CELLS // X_source.shape[1], 100, _SAMPLE_ROWS))
     kept, rows = (sample_rows(X.shape[0], at_most, seed=0) for X in (X_source, X_target))
-    source, target = (
-        X.toarray() if sparse.issparse(X) else X for X in (X_source[kept], X_target[rows])
-    )
+    source, target = dense(X_source[kept]), dense(X_target[rows])
     recipe = choose_recipe(source, y_source[kept], target, adapt=True)
     prepared = preprocess(recipe, source, target)
     order = np.random.default_rng(0).permutation(len(kept))

@@ -1,6 +1,5 @@
 """The paper's own estimator."""
 
-import sys
 from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Any, Literal
@@ -24,7 +23,7 @@ from lrda.estimators.parameters import (
     with_parameters,
 )
 from lrda.estimators.shallow.base import check_recipe
-from lrda.estimators.shallow.limits import check_size
+from lrda.estimators.shallow.limits import check_dense_size
 from lrda.estimators.transformer import SubspaceTransformer
 from lrda.numerics.arrays import dense, one_hot
 from lrda.numerics.paper import STARTS, UPDATES, PaperProblem, State, Weights, minimise
@@ -181,7 +180,7 @@ class PaperLRDA(SubspaceTransformer, DomainClassifier):
         """Without a target, the labelled source stands in for it."""
         X_source = domains.X_source
         X_target = domains.X_target if domains.targets else X_source
-        check_size("PaperLRDA", X_source.shape, X_target.shape, max_pairs=sys.maxsize)
+        check_dense_size("PaperLRDA", X_source.shape[0] + X_target.shape[0], X_source.shape[1])
         X_source, X_target = _as_float64(X_source), _as_float64(X_target)
         self.preprocessing_ = self.preprocessing
         if self.preprocessing == "auto":

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from lrda.estimators.domains import stacked
 from lrda.estimators.filling import filled_alone
-from lrda.numerics.arrays import to_host
+from lrda.numerics.arrays import dense, to_host
 from lrda.report.content import ReportContent
 from lrda.report.outcome import Outcome
 from lrda.report.samples import as_matrix, sample_of, take_rows
@@ -73,7 +73,7 @@ def _in_plane(X: Any) -> np.ndarray:
     if min(X.shape) > _MAP_COMPONENTS:
         with np.errstate(invalid="ignore", divide="ignore"):
             X = TruncatedSVD(_MAP_COMPONENTS, random_state=0).fit_transform(X)
-    X = X.toarray() if sparse.issparse(X) else np.asarray(X)
+    X = dense(X)
     left, values, _ = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
     n_dimensions = np.sum(values > 1e-4 * values[0])
     points = (left * values / (values[0] or 1))[:, : max(n_dimensions, 1)]

@@ -7,14 +7,15 @@ from scipy import sparse
 
 from lrda.estimators.columns import on_host
 from lrda.estimators.encoding import encoded
+from lrda.numerics.shallow.steps import sample_rows
 from lrda.report.content import ReportContent
 from lrda.tables.named import Named, as_named
 from lrda.tables.stored import loaded
 
 
 def sample_of(rows: np.ndarray, size: int) -> np.ndarray:
-    """At most `size` of these row numbers, ascending, and the same each time."""
-    return np.sort(np.random.default_rng(0).choice(rows, min(size, len(rows)), replace=False))
+    """At most `size` of these ascending row numbers, and the same each time."""
+    return rows[sample_rows(len(rows), size, seed=0)]
 
 
 def take_rows(X: Any, ascending: np.ndarray) -> Named:

@@ -14,13 +14,13 @@ from lrda.estimators.base import DomainClassifier
 from lrda.estimators.domains import Domains
 from lrda.estimators.parameters import check_parameters, checked, choice, number, with_parameters
 from lrda.estimators.shallow.limits import (
-    MAX_PAIRS,
     MAX_PAIRWISE_CLASSES,
+    check_dense_size,
+    check_pairs,
     check_pairwise_size,
-    check_size,
 )
 from lrda.numerics.arrays import dense, one_hot
-from lrda.numerics.shallow.neighbors import NearestLabel
+from lrda.numerics.shallow.neighbors import TREE_COLUMNS, NearestLabel
 from lrda.numerics.shallow.preprocessing import STAGES, choose_recipe, preprocess
 from lrda.numerics.shallow.steps import Step, row_blocks, run, squared_lengths
 from lrda.numerics.shallow.svm import CACHED_ROWS, Softmax, fit_pairwise_svm, fit_svm
@@ -81,15 +81,29 @@ class ShallowMethod(DomainClassifier):
     _keeps_sparse: ClassVar[bool] = True  # until its dense size has been checked
     _adapts: ClassVar[bool] = True
     """Whether "auto" preprocessing may use the target's statistics."""
-    _max_pairs: ClassVar[int] = MAX_PAIRS
+    _builds_graph: ClassVar[bool] = False
+    """Whether it also seeks each row's neighbours within its own domain."""
 
     def _fit_steps(self, task: Task) -> list[Step]:
         raise NotImplementedError
 
+    def _searched_columns(self, n_columns: int) -> int:
+        """At most how many columns the preprocessed rows have where neighbours are sought."""
+        return n_columns
+
+    def _check_pairs(self, n_source: int, n_target: int, n_columns: int) -> None:
+        # "auto" may choose a recipe with "lift".
+        n_added = 1 if self.preprocessing == "auto" else self.preprocessing.count("lift")
+        if self._searched_columns(n_columns + n_added) > TREE_COLUMNS:
+            sides = [max(n_source, n_target)] * 2 if self._builds_graph else [n_source, n_target]
+            check_pairs(type(self).__name__, *sides)
+
     def _fit(self, domains: Domains) -> np.ndarray:
         check_parameters(self)
         X_source, X_target = domains.X_source, domains.X_target
-        check_size(type(self).__name__, X_source.shape, X_target.shape, self._max_pairs)
+        (n_source, n_columns), n_target = X_source.shape, X_target.shape[0]
+        self._check_pairs(n_source, n_target, n_columns)
+        check_dense_size(type(self).__name__, n_source + n_target, n_columns)
         dtype = np.result_type(X_source.dtype, X_target.dtype)
         X_source, X_target = (np.asarray(dense(X), dtype) for X in (X_source, X_target))
         self.preprocessing_ = self.preprocessing

@@ -31,7 +31,9 @@ class SVM(ShallowMethod):
     cost: float | str = number("auto", above=True)
 
     _adapts: ClassVar[bool] = False
-    _max_pairs: ClassVar[int] = 2**63
+
+    def _searched_columns(self, n_columns: int) -> int:
+        return 0
 
     def _fit_steps(self, task: Task) -> list[Step]:
         self.cost_ = svm_cost(self.cost, task.source)

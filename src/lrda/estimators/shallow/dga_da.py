@@ -1,5 +1,7 @@
 """Discriminative and geometry-aware domain adaptation."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from lrda.estimators.parameters import count, number, with_parameters
@@ -27,6 +29,8 @@ class DGADA(CDDA):
 
     alpha: float = number(0.9, 0, 0.9999)
     n_neighbors: int = count(10)
+
+    _builds_graph: ClassVar[bool] = True
 
     def _pseudo_labels(self, projected: Task) -> np.ndarray:
         spread = self._spread(projected, super()._pseudo_labels(projected))

@@ -56,9 +56,6 @@ class DIP(ClassifiedMethod):
         variance = within_scatter(task.source, task.labels, task.n_classes) / len(task.source)
         objective = invariance_objective(source, target, width, self.compactness / width * variance)
         W = np.eye(axes.shape[1], min(k, axes.shape[1]))
-        for _, improved in zip(
-            self._passes(self.max_iter), descend(objective, W, self.max_iter), strict=False
-        ):
-            W = improved
+        W = descend(objective, W, self._passes(self.max_iter))
         self.n_components_ = W.shape[1]
         return [Project(axes @ W, offset @ W), *self._classify(task.through(Project(W)))]

@@ -26,6 +26,9 @@ class GFK(ClassifiedMethod):
     n_components: int | str = count("auto")
     basis: str = choice("pls", ("pls", "pca"))
 
+    def _searched_columns(self, n_columns: int) -> int:
+        return flow_columns(self.n_components, n_columns)
+
     def _fit_steps(self, task: Task) -> list[Step]:
         if self.n_components == "auto":
             k = max(agreeing_dimension(task.source, task.target), task.n_classes)
@@ -34,6 +37,12 @@ class GFK(ClassifiedMethod):
         flow = geodesic_flow(task, k, self.basis)
         self.n_components_ = flow.matrix.shape[1] // 2
         return [flow, *self._classify(task.through(flow))]
+
+
+def flow_columns(n_components: int | str, n_columns: int) -> int:
+    """At most how wide rows are before or after `geodesic_flow`, which has two columns an axis."""
+    n_axes = n_columns if n_components == "auto" else min(int(n_components), n_columns)
+    return max(n_columns, 2 * n_axes)
 
 
 def geodesic_flow(task: Task, k: int, basis: str) -> Project:

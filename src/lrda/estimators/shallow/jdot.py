@@ -1,13 +1,11 @@
 """Joint distribution optimal transport."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from lrda.errors import require_extra
 from lrda.estimators.parameters import count, number, with_parameters
 from lrda.estimators.shallow.base import ShallowMethod, Task, svm_cost
-from lrda.estimators.shallow.limits import MAX_PLAN_PAIRS
+from lrda.estimators.shallow.limits import MAX_PLAN_PAIRS, check_pairs
 from lrda.numerics.shallow.steps import Step
 from lrda.numerics.shallow.svm import Softmax, fit_svm, hinge_losses
 from lrda.numerics.shallow.transport import exact_plan, ground_cost
@@ -37,7 +35,8 @@ class JDOT(ShallowMethod):
     max_iter: int = count(10)
     tol: float = number(0.005)
 
-    _max_pairs: ClassVar[int] = MAX_PLAN_PAIRS
+    def _check_pairs(self, n_source: int, n_target: int, n_columns: int) -> None:
+        check_pairs(type(self).__name__, n_source, n_target, MAX_PLAN_PAIRS)
 
     def _fit_steps(self, task: Task) -> list[Step]:
         require_extra("research", "The method 'jdot'")

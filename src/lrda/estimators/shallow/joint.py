@@ -68,6 +68,11 @@ class JointProjection(ClassifiedMethod):
     def _subspace_size(self, task: Task) -> int:
         return task.subspace_size(self.n_components)
 
+    def _searched_columns(self, n_columns: int) -> int:
+        if self.kernel != "rbf":
+            return n_columns
+        return max(n_columns, _LANDMARKS if self.n_components == "auto" else int(self.n_components))
+
     def _n_passes(self) -> int:
         return 1
 

@@ -1,14 +1,13 @@
 """The sizes beyond which a shallow method refuses, before it allocates anything."""
 
 from lrda.errors import InputError
-from lrda.numerics.shallow.neighbors import TREE_COLUMNS
 
 MAX_CELLS = 1_000_000_000
 """Rows x columns of both domains, which are held dense in a few copies."""
 MAX_SMALLER_SIDE = 16_384
 """The smaller of rows and columns: the side of the matrix that is decomposed."""
 MAX_PAIRS = 50_000_000_000
-"""Source x target rows that a neighbour search compares, where no tree can serve."""
+"""Pairs of rows that a neighbour search compares, where no tree can serve."""
 MAX_PLAN_PAIRS = 50_000_000
 """Source x target rows of a transport plan. About six such float64 matrices exist at once."""
 MAX_PAIRWISE_ROWS, MAX_PAIRWISE_CLASSES = 20_000, 200
@@ -17,19 +16,17 @@ MAX_PAIRWISE_ROWS, MAX_PAIRWISE_CLASSES = 20_000, 200
 _ADVICE = "Use a sample of the data, or the method 'lrda', which has no such limit."
 
 
-def check_size(
-    method: str, source_shape: tuple[int, int], target_shape: tuple[int, int], max_pairs: int
-) -> None:
-    """Raise an InputError that names the limit, if the domains pass one."""
-    (n_source, n_columns), n_target = source_shape, target_shape[0]
-    n_rows = n_source + n_target
-    # Strictly fewer, since the stage "lift" adds a column.
-    uses_tree = max_pairs == MAX_PAIRS and n_columns < TREE_COLUMNS
-    if n_source * n_target > max_pairs and not uses_tree:
+def check_pairs(method: str, n_left: int, n_right: int, max_pairs: int = MAX_PAIRS) -> None:
+    """Raise an InputError if comparing every one of some rows with all of others is too much."""
+    if n_left * n_right > max_pairs:
         raise InputError(
-            f"{method} pairs every source row with every target row, and takes at most "
-            f"{max_pairs:,} pairs; got {n_source:,} x {n_target:,} rows. {_ADVICE}"
+            f"{method} compares rows pair by pair, and takes at most {max_pairs:,} pairs; "
+            f"got {n_left:,} x {n_right:,} rows. {_ADVICE}"
         )
+
+
+def check_dense_size(method: str, n_rows: int, n_columns: int) -> None:
+    """Raise an InputError if both domains together are too large to hold or to decompose."""
     if n_rows * n_columns > MAX_CELLS or min(n_rows, n_columns) > MAX_SMALLER_SIDE:
         raise InputError(
             f"{method} holds the data dense, and takes at most {MAX_CELLS:,} values, with at most "

@@ -1,10 +1,12 @@
 """Manifold embedded distribution alignment."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from lrda.estimators.parameters import count, number, with_parameters
 from lrda.estimators.shallow.base import ShallowMethod, Task
-from lrda.estimators.shallow.gfk import geodesic_flow
+from lrda.estimators.shallow.gfk import flow_columns, geodesic_flow
 from lrda.numerics.shallow.groups import class_groups
 from lrda.numerics.shallow.meda import (
     aligned_weights,
@@ -52,6 +54,11 @@ class MEDA(ShallowMethod):
     n_landmarks: int = count(1000)
     max_iter: int = count(10)
     random_state: int = count(0, 0)
+
+    _builds_graph: ClassVar[bool] = True
+
+    def _searched_columns(self, n_columns: int) -> int:
+        return flow_columns(self.n_components, n_columns)
 
     def _fit_steps(self, task: Task) -> list[Step]:
         k = task.subspace_size(self.n_components, at_least=20)

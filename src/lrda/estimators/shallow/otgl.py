@@ -1,15 +1,13 @@
 """Optimal transport with a group lasso on the source's classes."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from lrda.errors import require_extra
 from lrda.estimators.parameters import count, number, with_parameters
 from lrda.estimators.shallow.base import ClassifiedMethod, Task
-from lrda.estimators.shallow.limits import MAX_PLAN_PAIRS
+from lrda.estimators.shallow.limits import MAX_PLAN_PAIRS, check_pairs
 from lrda.numerics.shallow.steps import Step
-from lrda.numerics.shallow.transport import ground_cost, group_lasso_plans
+from lrda.numerics.shallow.transport import ground_cost, group_lasso_plan
 
 
 @with_parameters
@@ -36,17 +34,14 @@ class OTGL(ClassifiedMethod):
     group_weight: float = number(1.0)
     max_iter: int = count(10)
 
-    _max_pairs: ClassVar[int] = MAX_PLAN_PAIRS
+    def _check_pairs(self, n_source: int, n_target: int, n_columns: int) -> None:
+        check_pairs(type(self).__name__, n_source, n_target, MAX_PLAN_PAIRS)
 
     def _fit_steps(self, task: Task) -> list[Step]:
         require_extra("research", "The method 'otgl'")
         order = np.argsort(task.labels, kind="stable")
         cost = ground_cost(task.source[order], task.target)
-        plans = group_lasso_plans(
-            cost, np.bincount(task.labels), self.entropy, self.group_weight, self.max_iter
-        )
-        plan = np.ones_like(cost)
-        for _, improved in zip(self._passes(self.max_iter), plans, strict=False):
-            plan = improved
+        counts, steps = np.bincount(task.labels), self._passes(self.max_iter)
+        plan = group_lasso_plan(cost, counts, self.entropy, self.group_weight, steps)
         moved = (plan / plan.sum(axis=1, keepdims=True)).astype(task.target.dtype) @ task.target
         return self._classify(task._replace(source=moved, labels=task.labels[order]))

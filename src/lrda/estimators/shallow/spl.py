@@ -47,16 +47,22 @@ class SPL(ShallowMethod):
         reduction = Project(axes), UnitLength()
         task = task.through(*reduction)
         mean = task.stacked().mean(axis=0)
-        rows, labels = task.source, task.labels
-        for done in self._passes(self.max_iter + 1):
+
+        def learned(rows: np.ndarray, labels: np.ndarray) -> tuple[list[Step], np.ndarray]:
+            """The steps that these rows teach, and their scores of the target."""
             P = locality_projection(rows, labels, task.n_classes, self.n_components)
+            self.n_components_ = P.shape[1]
             projection = Project(P, -mean @ P), UnitLength()
             source, _, target, _ = task.through(*projection)
             means = unit_length(class_groups(source, task.labels, task.n_classes).means)
             prototypes = Prototypes(means, unit_length(cluster_centres(target, means)))
-            scores = prototypes(target)
-            admitted = confident_rows(scores, max(0, 1 - done / self.max_iter))
-            rows = np.vstack([task.source, task.target[admitted]])
-            labels = np.append(task.labels, scores[admitted].argmax(axis=1))
-        self.n_components_ = P.shape[1]
-        return [*reduction, *projection, prototypes, Sharpen(_SHARPNESS)]
+            return [*projection, prototypes], prototypes(target)
+
+        steps, scores = learned(task.source, task.labels)
+        for done in self._passes(self.max_iter):
+            admitted = confident_rows(scores, 1 - done / self.max_iter)
+            steps, scores = learned(
+                np.vstack([task.source, task.target[admitted]]),
+                np.append(task.labels, scores[admitted].argmax(axis=1)),
+            )
+        return [*reduction, *steps, Sharpen(_SHARPNESS)]

@@ -1,6 +1,6 @@
 """DIP: a Gaussian-kernel MMD plus the source's within-class scatter, over orthonormal W."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -37,15 +37,15 @@ def invariance_objective(
     return objective
 
 
-def descend(objective: Objective, W: np.ndarray, n_steps: int) -> Iterator[np.ndarray]:
-    """Conjugate gradients over subspaces. Yields each improved W, until the value settles."""
+def descend(objective: Objective, W: np.ndarray, steps: Iterable[int]) -> np.ndarray:
+    """Conjugate gradients over subspaces. It takes `steps`, or fewer once the value settles."""
     value, gradient = objective(W)
     gradient = _tangent(W, gradient)
     direction, length = -gradient, 0.5
-    for _ in range(n_steps):
+    for _ in steps:
         size = np.linalg.norm(direction)
         if size < 1e-12:
-            return
+            break
         slope = np.sum(gradient * direction) / size
         for _ in range(_BACKTRACKS):
             trial = _orthonormal(W + length / size * direction)
@@ -54,10 +54,9 @@ def descend(objective: Objective, W: np.ndarray, n_steps: int) -> Iterator[np.nd
                 break
             length /= 2
         else:
-            return
-        yield trial
+            break
         if value - trial_value < _TOLERANCE * value:
-            return
+            return trial
         W, value, previous = trial, trial_value, gradient
         gradient = _tangent(W, trial_gradient)
         momentum = max(0, np.sum(gradient * (gradient - previous)) / np.sum(previous**2))
@@ -65,6 +64,7 @@ def descend(objective: Objective, W: np.ndarray, n_steps: int) -> Iterator[np.nd
         if np.sum(direction * gradient) >= 0:
             direction = -gradient
         length *= 1.5
+    return W
 
 
 def _tangent(W: np.ndarray, change: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 POT is imported on first use: it is slow to import, and a fitted model does not need it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -38,13 +38,13 @@ def exact_plan(cost: np.ndarray, start: ExactPlan | None = None) -> ExactPlan:
     return ExactPlan(plan, (log["u"], log["v"]))
 
 
-def group_lasso_plans(
-    cost: np.ndarray, counts: np.ndarray, entropy: float, group_weight: float, n_steps: int
-) -> Iterator[np.ndarray]:
+def group_lasso_plan(
+    cost: np.ndarray, counts: np.ndarray, entropy: float, group_weight: float, steps: Iterable[int]
+) -> np.ndarray:
     """Minimise <γ, cost> + entropy Σ γ log γ + group_weight Σ_jc |γ[rows of class c, j]|.
 
-    The rows are sorted by class, `counts[c]` of each. Yields the plan after each step of the
-    generalised conditional gradient method, from the uniform plan until the value settles.
+    The rows are sorted by class, `counts[c]` of each. The generalised conditional gradient method
+    takes `steps` from the uniform plan, or fewer once the value settles.
     """
     from ot.optim import line_search_armijo
 
@@ -60,7 +60,7 @@ def group_lasso_plans(
 
     plan = np.full(cost.shape, 1 / cost.size)
     value, scalings = objective(plan), None
-    for _ in range(n_steps):
+    for _ in steps:
         linearized = np.repeat(group_weight * reciprocal(block_norms(plan)), counts, axis=0)
         linearized *= plan
         linearized += cost
@@ -71,9 +71,9 @@ def group_lasso_plans(
             objective, plan, direction, gradient, value, alpha_max=1
         )
         plan, gain, value = plan + step * direction, value - reached, reached
-        yield plan
         if gain < _TOLERANCE:
-            return
+            break
+    return plan
 
 
 @np.errstate(over="ignore")  # In the log domain, POT also reports scalings that overflow.
