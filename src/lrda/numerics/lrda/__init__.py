@@ -1,1 +1,1 @@
-"""The numerics of `LRDA`. Start at `adaptation.adapt`, which calls the rest in order."""
+"""The numerics of `LRDA`. Start at `table/fit.py` or `directions/fit.py`."""
