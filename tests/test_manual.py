@@ -2,6 +2,7 @@
 
 import ast
 import re
+import runpy
 import shlex
 import shutil
 import textwrap
@@ -30,12 +31,9 @@ BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.M | re.S)
 NOT_RUN = {
     "downloads a backbone": r"catalogue|photos|backbone|\.files\b",
     "downloads a sentence encoder": r"reviews|encoder",
-    "downloads a benchmark": r"lrda bench|(run_bench|load_benchmark|sensitivity)\(\"",
-    "needs a cluster": r"scheduler|Client\(",
-    "needs a GPU": r"cuda|\bmps\b",
+    "downloads a benchmark": r"lrda bench",
+    "needs a cluster": r"scheduler",
 }
-# A snippet that names one of these modules is left out where that is not installed.
-EXTRAS = {"zarr": r"zarr", "matplotlib": r"draw_sensitivity", "torch": r"\.deep\b"}
 
 TASK = shifted_blobs(n_rows=60, n_features=6, n_classes=2)
 CLASSES = np.array(["ill", "well"])
@@ -121,7 +119,7 @@ def fill_in(path):
 
 def run_python(code, names):
     tree = ast.parse(code)
-    if any(re.search(use, code) and not find_spec(module) for module, use in EXTRAS.items()):
+    if "zarr" in code and not find_spec("zarr"):
         return
     if not can_run(code):
         tree.body = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
@@ -142,6 +140,15 @@ def test_commands_and_snippets_run(page, files, names, tmp_path, monkeypatch):
                 run_shell(code)
             else:
                 run_python(code, names)
+
+
+@pytest.mark.parametrize("name", ["drifting_table", "no_source", "own_model", "second_instrument"])
+def test_an_example_shows_a_gain(name, capsys):
+    """Each prints a figure without lrda, and then one with it. The other examples download."""
+    runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
+    printed = capsys.readouterr().out.rpartition("batch")[2]  # Of several, the last.
+    before, after = map(float, re.findall(r"\d+(?=%)|(?<=RMSE )\d+\.\d", printed)[:2])
+    assert after < before if "RMSE" in printed else after > before
 
 
 def prose_of(page):

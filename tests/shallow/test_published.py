@@ -3,7 +3,7 @@ import pytest
 
 from lrda import make_method
 from lrda.bench import published
-from lrda.bench.published import published_accuracy, published_settings, published_source
+from lrda.bench.published import published_accuracy, published_settings
 from lrda.datasets import load_benchmark
 from lrda.datasets.catalogue import parts_of, tasks_among
 from lrda.numerics.shallow.preprocessing import preprocess
@@ -26,7 +26,7 @@ def test_every_entry_has_valid_settings_a_source_and_a_mean_that_fits_its_tasks(
                 make_method(method.partition(":")[0], **settings)
         figures = [published_accuracy(method, benchmark, task) for task in tasks]
         mean = published_accuracy(method, benchmark)
-        assert bool(published_source(method, benchmark)) == bool(mean or any(figures))
+        assert ("source" in TABLES[method][benchmark]) == bool(mean or any(figures))
         if mean and all(figures):
             assert np.mean(figures) == pytest.approx(mean, abs=0.35), (method, benchmark)
 

@@ -43,11 +43,6 @@ def published_accuracy(method: str, benchmark: str, task: Task | None = None) ->
     return None if math.isnan(accuracy) else accuracy
 
 
-def published_source(method: str, benchmark: str) -> str | None:
-    """Where the figures of `published_accuracy` were printed."""
-    return _entry(method, benchmark).get("source")
-
-
 def published_variants() -> list[str]:
     """Names such as "dice:1nn": further variants of a method, known to the functions above."""
     return [name for name in _tables() if ":" in name]
