@@ -3,6 +3,7 @@ elsewhere. Mixing them with host arrays, or handing them to NumPy, fails as it d
 
 The fixtures `fake_cuda` and `fake_mps` turn it on; `torch.tensor(X, device="cuda")` then works.
 It does not model a device's rounding or memory, other processes, or what autograd does inside.
+Where there is a real CUDA device, `fake_cuda` uses that instead.
 """
 
 import threading
@@ -101,6 +102,23 @@ class FakeGPU(TorchFunctionMode):
         return result
 
 
+class RealGPU(TorchFunctionMode):
+    """Counts as `FakeGPU` does, on a machine that has CUDA."""
+
+    def __init__(self):
+        super().__init__()
+        self.device, self.n_operations = torch.device("cuda", 0), 0
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **(kwargs or {}))
+        tensors = [leaf for leaf in tree_leaves(result) if isinstance(leaf, Tensor)]
+        return self._placed(result, any(tensor.is_cuda for tensor in tensors))
+
+    def _placed(self, result, on_device):
+        self.n_operations += on_device
+        return result
+
+
 class _HostGenerator(torch.Generator):
     def __new__(cls, device=None):
         return super().__new__(cls)
@@ -114,7 +132,8 @@ class _HostAutocast(torch.autocast):
 @contextmanager
 def fake_gpu(kind):
     """Within the block there is one GPU, "cuda" or "mps", in this thread and in new ones."""
-    gpu, run = FakeGPU(kind), threading.Thread.run
+    is_real = kind == "cuda" and torch.cuda.is_available()
+    gpu, run = RealGPU() if is_real else FakeGPU(kind), threading.Thread.run
 
     def run_with_gpu(thread):
         with gpu:
@@ -122,6 +141,9 @@ def fake_gpu(kind):
 
     with pytest.MonkeyPatch.context() as patch, gpu:
         patch.setattr(threading.Thread, "run", run_with_gpu)
+        if is_real:
+            yield gpu
+            return
         patch.setattr(torch.cuda, "is_available", lambda: kind == "cuda")
         # Cached like the real one, which torch unwraps when it first imports its compiler.
         patch.setattr(torch.backends.mps, "is_available", cache(lambda: kind == "mps"))
