@@ -85,25 +85,38 @@ def _orthonormal(columns: Array) -> np.ndarray:
     return columns @ np.linalg.inv(np.linalg.cholesky(gram)).T.astype(np.float32)
 
 
-def with_class_axes(
-    domains: list[Standardised], y: np.ndarray, axes: np.ndarray, scores: list[np.ndarray]
+def class_axes(
+    domains: list[Standardised], y: np.ndarray, n_components: int, most_components: int
 ) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Lead the axes with the first domain's class means, if the axes miss part of them.
+    """`principal_axes`, with more of them or with class means if they miss part of the classes.
 
-    That happens when the classes differ faintly in each of many noisy columns.
+    That happens when the first domain's classes differ faintly in each of many noisy columns.
     """
     members, odd = one_hot(y, y.max() + 1), (rank_in_class(y) % 2 == 1)[:, None]
     counts = np.maximum(members.sum(axis=0), 1)
     halves = np.split(
         domains[0].transposed_times(np.hstack([members * odd, members * ~odd])), 2, axis=1
     )
-    outside = [half - axes @ (axes.T @ half) for half in halves]
-    # The noise of two halves is independent, so their product measures the signal alone.
-    whole, missed = (np.sum(first * second / counts) for first, second in (halves, outside))
-    chance = np.linalg.norm(outside[0] * outside[1] / counts)
-    if missed <= max(_MISSED_SHARE * whole, 4 * chance):
-        return axes, scores
-    means = (outside[0] + outside[1]) / counts
+    for size in sorted({n_components, most_components}):
+        axes, scores = principal_axes(domains, size)
+        outside = [half - axes @ (axes.T @ half) for half in halves]
+        # The noise of two halves is independent, so their product measures the signal alone.
+        whole, missed = (np.sum(first * second / counts) for first, second in (halves, outside))
+        chance = np.linalg.norm(outside[0] * outside[1] / counts)
+        if missed <= max(_MISSED_SHARE * whole, 4 * chance):
+            return axes, scores
+    return _led_by_means(domains, y, axes, scores, (outside[0] + outside[1]) / counts, counts)
+
+
+def _led_by_means(
+    domains: list[Standardised],
+    y: np.ndarray,
+    axes: np.ndarray,
+    scores: list[np.ndarray],
+    means: np.ndarray,
+    counts: np.ndarray,
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """`means` are the parts of the class means that lie outside the `axes`."""
     lengths, turn = np.linalg.eigh(means.T @ means)
     kept = lengths > 1e-3 * lengths.max()
     turn = turn[:, kept] / np.sqrt(lengths[kept])

@@ -7,6 +7,11 @@ import numpy as np
 from lrda.numerics.arrays import Array
 from lrda.records import record
 
+_MOST_COMPONENTS = 256
+"""Further axes mostly add noise. Directions get them if their classes are seen to differ there."""
+_MOST_LANDMARKS = 1000
+_FEWEST_ROUNDS, _MOST_CLASS_ROUNDS = 5, 3000
+
 
 @record("lrda.settings")
 class Settings:
@@ -57,9 +62,10 @@ class Sizes:
     n_rounds: int
 
     def resolved(self, settings: Settings, n_classes: int) -> "Sizes":
-        for_classes = min(2 * n_classes, 2000)
+        # Very many classes have few rows each in a sample, and their labels settle early.
+        rounds = max(_FEWEST_ROUNDS, _MOST_CLASS_ROUNDS // n_classes)
         return Sizes(
-            settings.n_components or max(self.n_components, for_classes),
-            settings.n_landmarks or max(self.n_landmarks, for_classes),
-            settings.n_rounds or self.n_rounds,
+            settings.n_components or max(self.n_components, min(2 * n_classes, _MOST_COMPONENTS)),
+            settings.n_landmarks or max(self.n_landmarks, min(2 * n_classes, _MOST_LANDMARKS)),
+            settings.n_rounds or min(self.n_rounds, rounds),
         )

@@ -9,9 +9,8 @@ from lrda.numerics.arrays import TINY, Array, one_hot, squared_norms, unit_rows
 from lrda.numerics.lrda.directions.scaling import choose_view, fit_view
 from lrda.numerics.lrda.projection import (
     Standardised,
+    class_axes,
     column_moments,
-    principal_axes,
-    with_class_axes,
     zscore_factors,
 )
 from lrda.numerics.lrda.residual import residual_norms
@@ -22,6 +21,7 @@ from lrda.numerics.neighbours import purity_of
 MAX_USED_COLUMNS = 65_536
 _WHITENING_MUST_GAIN = 0.02
 _BORROWED_ROWS = 20
+_MOST_AXES = 2000
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,8 @@ def fit_space(
     norms = residual_norms(domains[0], y, domains[-1], settings)
     gap_factors = [(norms == 0) * _gap_factors(domain, domains[-1]) for domain in domains]
     domains = [replace(domain, factors=domain.factors * (norms == 0)) for domain in domains]
-    axes, centred = with_class_axes(domains, y, *principal_axes(domains, n_components))
+    most = settings.n_components or max(n_components, min(2 * n_classes, _MOST_AXES))
+    axes, centred = class_axes(domains, y, n_components, most)
     scales, whitened = _axis_scales(centred, y)
     axes = axes * scales
     # The gaps between the means stay: they may be class shares, and not drift.

@@ -64,6 +64,8 @@ class KernelFit:
         kept = slice(MAX_ANCHORS)
         rows = graph_space(self.task.target[kept], self.embedded[kept])
         weight *= self.task.n_neighbours(n_neighbors) == n_neighbors
+        if len(rows) < min(len(labels), 2 * n_neighbors * self.task.n_classes):
+            weight = 0.0  # so few are kept of each class that neighbours would be of others
         return Anchors(rows, labels[kept], familiarity[kept], weight, n_neighbors, TAPER)
 
     def shift(self) -> float:
