@@ -8,6 +8,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from lrda.errors import InputError
+from lrda.numerics.arrays import to_host
 from lrda.tables.names import NO_LABEL_MARKS, spelling_key
 
 UNLABELLED = -1
@@ -19,11 +20,7 @@ def as_labels(y: Any, name: str, n_rows: int) -> np.ndarray:
     if isinstance(y, list | tuple) and len({type(label) for label in y}) > 1:
         # NumPy would turn ["cat", nan] into ["cat", "nan"].
         y = np.array(y, dtype=object)
-    elif hasattr(y, "cpu"):
-        y = y.cpu()
-    elif hasattr(y, "__cuda_array_interface__"):
-        y = y.get()
-    labels = np.asarray(y)
+    labels = np.asarray(to_host(y))
     if labels.ndim != 1:
         labels = column_or_1d(labels, warn=True)
     if len(labels) != n_rows:

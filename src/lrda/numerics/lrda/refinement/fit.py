@@ -8,7 +8,7 @@ from scipy import sparse
 from lrda.numerics.arrays import TINY, normalised, one_hot, ramp, unit_rows
 from lrda.numerics.lrda.directions.linear import belief_in
 from lrda.numerics.lrda.refinement.model import Refinement, sureness
-from lrda.numerics.lrda.refinement.spaces import Space
+from lrda.numerics.lrda.refinement.spaces import SIZES, Space
 from lrda.numerics.lrda.settings import Settings
 from lrda.numerics.lrda.shared.anchors import MAX_ANCHORS, NEIGHBOUR_WEIGHT, Anchors
 from lrda.numerics.lrda.shared.landmarks import fit_kernel_features
@@ -17,8 +17,6 @@ from lrda.numerics.lrda.shared.task import Task
 from lrda.numerics.moments import moments_of
 from lrda.numerics.neighbours import TAPER, neighbour_mean, purity_of, smoothed
 
-_N_LANDMARKS = 400
-_N_ROUNDS = 10
 _SMOOTHING = 0.8, 11
 _KERNEL_WEIGHT = 0.5
 _APART = (3.0, 3.6)
@@ -59,11 +57,12 @@ def fit_refinement(
     task = Task(unit[::-1], codes[::-1], unit, np.full(n_rows, -1), n_classes)
     place = space.rows if space.imitation else unit
     graph, purity = task.graph(place, settings.n_neighbors), purity_of(place, codes)
-    landmarks = fit_kernel_features(task, max(_N_LANDMARKS, 2 * n_classes), purity).landmarks
+    sizes = SIZES.resolved(settings, n_classes)
+    landmarks = fit_kernel_features(task, sizes.n_landmarks, purity).landmarks
     shares = likely_shares(teacher, graph)
     in_shares = normalised(teacher * factors_toward(shares, teacher, n_steps=30))
     moments = moments_of(landmarks.features(unit), in_shares)
-    kernel = run_rounds(task, landmarks, moments, graph, shares, _N_ROUNDS, settings)
+    kernel = run_rounds(task, landmarks, moments, graph, shares, sizes.n_rounds, settings)
 
     # A table's classes often overlap, and its clusters then follow other traits.
     logits = np.log(given + TINY)

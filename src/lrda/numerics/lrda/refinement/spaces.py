@@ -6,7 +6,7 @@ import numpy as np
 
 from lrda.numerics.gaps import fit_gaps
 from lrda.numerics.lrda.directions.space import fit_space
-from lrda.numerics.lrda.settings import DomainRows, Settings
+from lrda.numerics.lrda.settings import DomainRows, Settings, Sizes
 from lrda.numerics.lrda.table.columns import fit_view
 from lrda.numerics.lrda.table.fit import in_double_precision
 from lrda.numerics.lrda.table.reference import fit_embedding
@@ -18,7 +18,8 @@ from lrda.numerics.lrda.table.source_model import (
 )
 from lrda.numerics.lrda.views import Embedding
 
-_DIRECTION_AXES, _TABLE_AXES = 256, 64
+SIZES = Sizes(n_components=256, n_landmarks=400, n_rounds=10)
+_TABLE_AXES = 64
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Space:
 
 
 def direction_space(target: DomainRows, n_classes: int, settings: Settings) -> Space:
-    n_axes = max(_DIRECTION_AXES, 2 * n_classes)
+    n_axes = SIZES.resolved(settings, n_classes).n_components
     space = fit_space([target, target[:1]], n_classes, n_axes, settings)  # It needs two domains.
     # The origin of a source lies amid its classes. Here a few wrong labels would move it.
     rows, embedding = space.domains[0].X, space.embeddings[0]
