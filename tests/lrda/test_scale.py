@@ -1,16 +1,19 @@
 """Large input: blocks, disk, Dask, torch, updates and limits."""
 
 import tracemalloc
+from copy import copy
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 from toy import shifted_blobs
 
 from lrda import LRDA, InputError, load
 from lrda.numerics import neighbours
 from lrda.progress import listening
+from lrda.threads import blas_threads
 
 TASK = shifted_blobs(1500, 300, 5, shift=1, spread=7)
 SMALL = {"max_rows": 400, "memory": "16MB", "n_rounds": 6}
@@ -205,3 +208,32 @@ def test_a_saved_model_follows_drift_without_the_source(tmp_path, n_features):
         model.save(tmp_path / "m.lrda")
         assert np.mean(model.transduction_ == truth[rows]) > 0.93
     assert stale.score(drifted, truth[rows]) < 0.7
+
+
+@pytest.mark.parametrize("view", ["unit", "table-log"])
+def test_blocks_in_threads_give_what_one_thread_gives(view):
+    X, y, X_target, _ = shifted_blobs(9000, 20, shift=0.5, spread=3)
+    models = []
+    for n_threads in 1, 3:
+        with threadpool_limits(n_threads, "blas"):
+            models.append(LRDA(view=view, max_rows=300, n_rounds=3).fit(X, y, X_target=X_target))
+            assert models[-1]._blocks(X_target).n_threads == blas_threads() == n_threads
+    assert_same(*models)
+
+
+def test_the_caller_keeps_its_threads_between_blocks(expected):
+    with threadpool_limits(2, "blas"):
+        blocks = copy(expected).set_params(memory="2GB").predict_blocks(np.ones((9000, 300)))
+        assert {blas_threads() for _ in blocks} == {2}
+
+
+@pytest.mark.parametrize(("rank", "n_axes"), [(20, 256), (400, 300)])
+def test_many_classes_get_more_axes_only_if_they_differ_along_them(rank, n_axes):
+    rng, y = np.random.default_rng(0), np.arange(1800) % 150
+    centres = rng.normal(size=(150, rank)) @ rng.normal(size=(rank, 300)) / rank**0.5
+    # In the second case, loud noise fills the leading axes.
+    noise = np.where(np.arange(300) < 260, 1 + 2 * (rank > 20), 1)
+    X, X_target = centres[y] + noise * rng.normal(size=(2, 1800, 300))
+    model = LRDA(view="unit", n_rounds=2).fit(X, y, X_target=X_target)
+    assert model.n_components_ == n_axes
+    assert np.mean(model.transduction_ == y) > 0.9

@@ -20,6 +20,7 @@ from lrda.numerics.arrays import namespace, to_device_of, to_host
 from lrda.numerics.sampling import row_keys
 from lrda.progress import track
 from lrda.tables.stored import as_partitions, computed, concatenated, is_dask
+from lrda.threads import in_threads
 
 Result = TypeVar("Result")
 
@@ -33,6 +34,8 @@ class RowBlocks:
     device: str | None = None
     selected: np.ndarray | None = None
     """The ascending numbers of the rows that count, if not each does once."""
+    n_threads: int = 1
+    """How many blocks are worked on at once."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -76,10 +79,14 @@ class RowBlocks:
         if (remote := as_partitions(self.table)) is None:
             bounds = [*range(0, self.table.shape[0], self.block_rows), self.table.shape[0]]
             jobs = self._jobs(bounds, per_row, self.block_rows)
-            for _, start, stop, rows, parts in (
-                track(jobs, description, len(jobs)) if len(jobs) > 4 else jobs
-            ):
-                yield function(_prepared(self.table[start:stop], rows, self.device), *parts)
+            turns = [jobs[i : i + self.n_threads] for i in range(0, len(jobs), self.n_threads)]
+            for turn in track(turns, description, len(turns)) if len(jobs) > 4 else turns:
+                # Read here, since a file need not allow several readers.
+                blocks = (
+                    (_prepared(self.table[start:stop], rows, self.device), *parts)
+                    for _, start, stop, rows, parts in turn
+                )
+                yield from in_threads(lambda block: function(*block), blocks, len(turn))
             return
         import dask
 

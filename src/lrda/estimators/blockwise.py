@@ -1,12 +1,9 @@
 """What the estimators that take input of any size share: blocks, budget, device and weights."""
 
-from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import cache
 from typing import Any, Literal
 
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import ThreadpoolController
 
 from lrda.estimators.base import DomainEstimator
 from lrda.estimators.blocks import RowBlocks, as_blocks
@@ -15,6 +12,7 @@ from lrda.estimators.domains import Domain, Domains
 from lrda.estimators.lrda_parameters import block_device
 from lrda.estimators.samples import Sample, repeated_by_weight
 from lrda.estimators.weights import weights_by_source
+from lrda.threads import blas_threads
 
 
 class BlockwiseEstimator(DomainEstimator):
@@ -24,6 +22,7 @@ class BlockwiseEstimator(DomainEstimator):
     memory: str | int
     device: str | None = None
     encoder: str | None = "auto"
+    estimator: Any = None
 
     @property
     def _n_outputs(self) -> int:
@@ -55,6 +54,8 @@ class BlockwiseEstimator(DomainEstimator):
             self._n_outputs,
             n_domains,
             on_gpu=rows.on_gpu(self._device_for(rows)),
+            # The user's model may not allow several callers at once.
+            n_cores=blas_threads() if self.estimator is None else 1,
         )
         return budget if self.max_rows == "auto" else budget.with_samples_of(self.max_rows)
 
@@ -67,18 +68,13 @@ class BlockwiseEstimator(DomainEstimator):
         return self._on_device(rows, self._budget(rows, 1))
 
     def _on_device(self, rows: RowBlocks, budget: Budget) -> RowBlocks:
-        return replace(rows, block_rows=budget.block_rows, device=self._device_for(rows))
+        device = self._device_for(rows)
+        return replace(
+            rows, block_rows=budget.block_rows, device=device, n_threads=budget.n_threads
+        )
 
     def _device_for(self, rows: RowBlocks) -> str | None:
         return block_device(self.device, is_here=not rows.is_remote)
-
-
-def one_blas_thread() -> AbstractContextManager[object]:
-    """A table's products are small, and idle BLAS threads would spin on the cores of its trees."""
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-_thread_pools = cache(ThreadpoolController)
 
 
 def weighted_domains(domains: Domains, sample_weight: Any, sample_domain: Any) -> Domains:

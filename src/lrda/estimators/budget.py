@@ -16,6 +16,7 @@ _MIN_SAMPLE_ROWS = 200
 _TABLE_SOURCE_ROWS = 100_000
 _TABLE_TARGET_ROWS = 4096
 _BLOCK_ROWS = {False: 4096, True: 65_536}  # by whether a GPU works on them
+_LEAST_ROWS_A_THREAD = 1024
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _UNITS |= {"ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
 
@@ -28,6 +29,7 @@ class Budget:
     """Of each source of a table. Trees learn from rows, not from moments, so they get more."""
     table_target_rows: int
     block_rows: int
+    n_threads: int
     proba_rows: int
     """The most target rows whose probabilities are kept."""
 
@@ -62,6 +64,7 @@ def plan(
     n_domains: int,
     *,
     on_gpu: bool,
+    n_cores: int,
 ) -> Budget:
     """Divide `memory`, for rows that each store `row_values` numbers."""
     total = parse_bytes(memory)
@@ -76,10 +79,13 @@ def plan(
     # A table's row, always dense: its values in double precision under several corrections.
     table_row_bytes = 4 * (16 * max(row_values, shape[1]) + 40 * n_classes + 200)
     table_rows = max(int(0.7 * total) // (table_row_bytes * n_domains), least)
+    rows_at_once = affordable // 2 + 1
+    n_threads = 1 if on_gpu else max(min(n_cores, rows_at_once // _LEAST_ROWS_A_THREAD), 1)
     return Budget(
         sample_rows=min(affordable, max(_SAMPLE_ROWS, _SAMPLE_ROWS_A_CLASS * n_classes)),
         table_source_rows=min(table_rows, _TABLE_SOURCE_ROWS),
         table_target_rows=min(table_rows, affordable, _TABLE_TARGET_ROWS),
-        block_rows=min(affordable // 2 + 1, _BLOCK_ROWS[on_gpu]),
+        block_rows=min(rows_at_once // n_threads, _BLOCK_ROWS[on_gpu]),
+        n_threads=n_threads,
         proba_rows=max(total // 4 // (4 * n_classes), affordable),
     )

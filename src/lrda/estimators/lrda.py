@@ -56,11 +56,11 @@ class LRDA(SubspaceTransformer, DomainClassifier, BlockwiseEstimator):
         The kind of data and its scaling. Directions (pixels, embeddings, counts): "root", "unit",
         "root-zscore" or "unit-zscore". Tables: "table", "table-log" or "table-unit".
     n_components : "auto" or int, default "auto"
-        Principal axes kept for the subspace: 256, or 64 of a table, or twice the classes.
+        Principal axes kept for the subspace: 256, or 64 of a table. Many classes may get more.
     n_landmarks : "auto" or int, default "auto"
-        The number of kernel features: 400, or 200 of a table, or twice the classes.
+        The number of kernel features: 400, or 200 of a table, or twice the classes up to 1,000.
     n_rounds : "auto" or int, default "auto"
-        Of the subspace: 20, or 10 for a table.
+        Of the subspace: 20, or 10 for a table. Beyond 150 classes they fall, to 5.
     n_neighbors : int, default 5
         Of each target row in the graph.
     beta : float, default 1

@@ -9,7 +9,7 @@ from sklearn.base import ClassifierMixin
 
 from lrda.errors import InputError
 from lrda.estimators.accuracy import share_right
-from lrda.estimators.blockwise import BlockwiseEstimator, one_blas_thread
+from lrda.estimators.blockwise import BlockwiseEstimator
 from lrda.estimators.deployed_scores import read_scores
 from lrda.estimators.domains import Domain, Domains, is_list_of_tables
 from lrda.estimators.parameters import check_choice, check_number
@@ -19,6 +19,7 @@ from lrda.numerics.lrda.refinement.fit import fit_refinement, settings_for
 from lrda.numerics.lrda.refinement.spaces import direction_space, table_space
 from lrda.numerics.lrda.views import DIRECTION_VIEWS, VIEWS
 from lrda.numerics.sampling import row_keys, shuffled
+from lrda.threads import one_blas_thread
 
 _FEWEST_ROWS = 10
 

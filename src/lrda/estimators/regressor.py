@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from lrda.errors import InputError
 from lrda.estimators.blocks import RowBlocks
-from lrda.estimators.blockwise import BlockwiseEstimator, one_blas_thread, weighted_domains
+from lrda.estimators.blockwise import BlockwiseEstimator, weighted_domains
 from lrda.estimators.corrected import corrected_table
 from lrda.estimators.domains import Domain, Domains
 from lrda.estimators.drivers import input_drivers
@@ -30,6 +30,7 @@ from lrda.numerics.lrda.regression.suggestion import Candidates, candidates_of
 from lrda.numerics.lrda.regression.verdict import findings, worst
 from lrda.numerics.lrda.shift import column_shift
 from lrda.numerics.lrda.table.measurements import Measurements
+from lrda.threads import one_blas_thread
 
 COVERAGE = 0.9
 _MOST_SPARSE_COLUMNS = 2048

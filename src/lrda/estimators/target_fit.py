@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from lrda.estimators.blocks import RowBlocks
-from lrda.estimators.blockwise import one_blas_thread
 from lrda.estimators.budget import Budget, check_limits
 from lrda.estimators.samples import Sample
 from lrda.numerics.arrays import Array, to_device_of, to_host
@@ -22,6 +21,7 @@ from lrda.numerics.lrda.table.updating import update_table
 from lrda.numerics.lrda.trust import Evidence
 from lrda.numerics.lrda.views import DIRECTION_VIEWS
 from lrda.numerics.neighbours import Search, nearest, nearest_on_device
+from lrda.threads import one_blas_thread
 
 
 @dataclass(frozen=True)

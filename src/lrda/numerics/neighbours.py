@@ -8,11 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from lrda.numerics.arrays import TINY, Array, namespace, squared_norms, to_device_of, to_host
+from lrda.threads import blas_threads, in_threads
 
 TAPER = 0.05
 _BLOCK_BYTES = 1 << 21  # one block of similarities stays in the processor's cache
 _DEVICE_BLOCK_BYTES = 1 << 25  # two are alive at once, and must fit a small `memory`
 _LEAST_PAIRS_TO_MOVE = 1 << 22
+_COLUMNS_AT_ONCE = 128  # of many classes' labels, so that they stay in the cache between steps
 _REPEAT = 0.15
 _ONE_WAY_WEIGHT = 0.2
 """The weight of an edge that only one end chose; mutual neighbours have 1."""
@@ -167,7 +169,14 @@ def smoothed(values: np.ndarray, graph: sparse.csr_array, weight: float, steps: 
     own = (inertia / total)[:, None] * values
     pull = graph.copy()
     pull.data *= np.repeat(weight / total, np.diff(graph.indptr))
-    for _ in range(steps):
-        values = pull @ values
-        values += own
-    return values
+
+    def smooth(start: int) -> np.ndarray:
+        part, kept = (X[:, start : start + _COLUMNS_AT_ONCE].copy() for X in (values, own))
+        for _ in range(steps):
+            part = pull @ part
+            part += kept
+        return part
+
+    starts = range(0, values.shape[1], _COLUMNS_AT_ONCE)
+    n_threads = min(blas_threads(), len(starts)) if len(starts) > 2 else 1
+    return np.hstack(in_threads(smooth, starts, n_threads))
