@@ -418,6 +418,43 @@ def test_a_header_may_start_like_a_zlib_stream(read):
     assert read("x^2,y\n1.5,2\n2.5,4\n").feature_names == ["x^2", "y"]
 
 
+def long_table(tmp_path, last_row, separator=","):
+    """More rows than the reader looks at before it parses numbers."""
+    rows = [f"{at % 2:03}|{at % 3}|{at}.5|{at / 8}" for at in range(200)]
+    text = "\n".join(["Title", "label|grade|a|b", *rows, last_row])
+    if separator == ";":
+        text = text.replace(".", ",")
+    (path := tmp_path / "long.csv").write_text(text.replace("|", separator))
+    return path
+
+
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize(("cell", "value"), [("7", 7), ("", np.nan), ("NA", np.nan), ("7 ", 7)])
+def test_late_cells_are_read_like_early_ones(tmp_path, separator, cell, value):
+    dataset = read_dataset(long_table(tmp_path, f"007|1|{cell}|2", separator))
+    assert_array_equal(dataset.X[-2:], [[1, 199.5, 199 / 8], [1, value, 2]])
+    assert dataset.y[-2:].tolist() == ["001", "007"]
+    assert dataset.has_decimal_commas == (separator == ";")
+
+
+@pytest.mark.parametrize("cell", ["inf", "1e999", "12 kg"])
+def test_a_late_bad_cell_is_quoted_as_typed(tmp_path, cell):
+    with pytest.raises(InputError, match=f"row 203, column 'a' holds '{cell}'"):
+        read_dataset(long_table(tmp_path, f"007|1|{cell}|2"))
+
+
+def test_levels_that_look_like_numbers_stay_as_typed_without_a_header(tmp_path):
+    (path := tmp_path / "t.csv").write_text("01,0.5\n02,1.5\n" * 100)
+    like = Layout(2, ["grade", "a"], kinds={"grade": "category", "a": "number"})
+    assert read_dataset(path, like=like).X["grade"].to_list() == ["01", "02"] * 100
+
+
+def test_a_markdown_fence_is_no_row(tmp_path):
+    (path := tmp_path / "t.csv").write_text("```csv\na,label\n1,x\n2,y\n```\n")
+    with pytest.warns(UserWarning, match="left out row 5"):
+        assert read_dataset(path).y.tolist() == ["x", "y"]
+
+
 def test_a_csv_file_is_read_without_pyarrow(tmp_path):
     (tmp_path / "t.csv").write_text(CLEAN)
     code = (

@@ -102,6 +102,8 @@ class Encoding:
     def _encode(
         self, found: Mapping[str, int], name: str, device: str | None, block: Any, first_row: int
     ) -> Any:
+        from lrda.tables.cells import side_by_side
+
         parts = []
         for column, cells in block_values(block, found, self.kinds, name, first_row).items():
             if isinstance(coder := self.coders.get(column), Text):
@@ -112,7 +114,7 @@ class Encoding:
             if length != expected:
                 problem = f"holds {length} numbers, but the source's holds {expected}."
                 raise refuse_cell(name, first_row, 0, column, problem)
-        return np.ascontiguousarray(np.vstack(parts).T, self._dtype)
+        return side_by_side(parts, self._dtype)
 
 
 def encoded(X: Any, encoding: Encoding | None, name: str, device: str | None = None) -> Any:
@@ -152,7 +154,8 @@ def block_values(
             chosen.toarray().T if sparse.issparse(chosen) else np.asarray(on_host(chosen), float).T
         )
     else:
-        columns = [block.to_series(found[column]) for column in kinds]
+        series = block.get_columns()
+        columns = [series[found[column]] for column in kinds]
     frame = pl.DataFrame(dict(zip(kinds, columns, strict=True)))
     return read_values(frame, kinds, partial(refuse_cell, name, first_row))
 

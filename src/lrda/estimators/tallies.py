@@ -10,14 +10,14 @@ from scipy import sparse
 
 from lrda.estimators.encoding import block_values
 from lrda.tables.named import Kind, Named
-from lrda.tables.stored import each_block, loaded
+from lrda.tables.stored import each_block, loaded, schema_of
 
 Tally = pl.DataFrame
 """The columns `value` and `count`. Gaps are not counted, and dates count by the hour."""
 
 MOST_COUNTED = 100_000
 """Counting stops once a column has more different values than this."""
-_FIRST_ROWS = 1000
+_FEW_ROWS, _FIRST_ROWS = 16, 1000
 
 
 def tally_columns(
@@ -44,8 +44,10 @@ def pooled(tallies: Sequence[Tally]) -> Tally:
     return pl.concat(tallies).group_by("value").sum()
 
 
-def first_rows(table: Named) -> Any:
-    return loaded(table.values, np.arange(min(table.shape[0], _FIRST_ROWS)))
+def first_rows(table: Named, n_rows: int = _FIRST_ROWS) -> Any:
+    if isinstance(table.values, pl.DataFrame):
+        return table.values.head(n_rows)
+    return loaded(table.values, np.arange(min(table.shape[0], n_rows)))
 
 
 def _doubtful(
@@ -54,8 +56,20 @@ def _doubtful(
     """The columns whose first rows are all gaps, or whole numbers that never repeat."""
     if not numbers or sparse.issparse(table.values) or table.is_bare:
         return set()
-    head = first_rows(table)
-    if table.is_matrix:
+    # A few rows settle most columns, at a small part of the cost.
+    for n_rows in (_FEW_ROWS, _FIRST_ROWS):
+        numbers = dict.fromkeys(
+            _like_ids(first_rows(table, n_rows), name, found, numbers), "number"
+        )
+        if not numbers:
+            break
+    return set(numbers)
+
+
+def _like_ids(
+    head: Any, name: str, found: Mapping[str, int], numbers: Mapping[str, Kind]
+) -> list[str]:
+    if schema_of(head) is None:
         columns, cells = list(numbers), head.T[[found[column] for column in numbers]]
     else:
         values = block_values(head, found, numbers, name, 0)
@@ -63,7 +77,7 @@ def _doubtful(
         cells = np.reshape([values[column] for column in columns], (-1, len(head)))
     whole = np.flatnonzero(((cells == np.floor(cells)) | np.isnan(cells)).all(axis=1))
     ordered = np.sort(cells[whole], axis=1)
-    return {columns[at] for at in whole[(ordered[:, 1:] != ordered[:, :-1]).all(axis=1)]}
+    return [columns[at] for at in whole[(ordered[:, 1:] != ordered[:, :-1]).all(axis=1)]]
 
 
 def _tally(
@@ -75,5 +89,8 @@ def _tally(
             cells = pl.Series(cells.astype(np.float64), nan_to_null=True)
         elif kinds[column] == "date":
             cells = cells.dt.truncate("1h")
-        tallies[column] = cells.drop_nulls().alias("value").value_counts()
+        tally = cells.drop_nulls().alias("value").value_counts()
+        if kinds[column] == "category":
+            tally.replace_column(0, tally.to_series().cast(pl.String))
+        tallies[column] = tally
     return tallies

@@ -90,9 +90,13 @@ def dataset_from_arrays(
         raise InputError(f"{name} has {len(ids)} ids or paths for {X.shape[0]} rows.")
     if ids is not None and ids.dtype.kind not in "iuUT":
         ids = labels_as_text(ids)
-    names, domains = find(None, ("feature_names",)), find(roles.domain, ())
-    if domains is not None and domains.size != X.shape[0]:
-        raise InputError(f"{name} has {domains.size} domains for {X.shape[0]} rows.")
+    names = find(None, ("feature_names",))
+
+    def one_a_row(chosen: str | None, what: str) -> np.ndarray | None:
+        if (vector := find(chosen, ())) is not None and vector.size != X.shape[0]:
+            raise InputError(f"{name} has {vector.size} {what} for {X.shape[0]} rows.")
+        return None if vector is None else labels_as_text(np.ravel(vector))
+
     return Dataset(
         name,
         X,
@@ -100,7 +104,8 @@ def dataset_from_arrays(
         np.arange(X.shape[0]) if ids is None else ids,
         None if names is None or names.shape != X.shape[1:] else list(map(str, names.astype(TEXT))),
         backbone=_backbone(arrays.get("backbone")),
-        domains=None if domains is None else labels_as_text(np.ravel(domains)),
+        domains=one_a_row(roles.domain, "domains"),
+        weights=one_a_row(roles.weight, "weights"),
     )
 
 

@@ -26,6 +26,7 @@ from lrda.tables.names import (
     listed_by_reason,
     matcher,
     may_be_id_name,
+    name_key,
     placeholders,
 )
 
@@ -40,6 +41,7 @@ class Chosen(NamedTuple):
     label: str | None
     id: str | None
     domain: str | None
+    weight: str | None
     features: dict[str, Kind]
 
 
@@ -51,11 +53,13 @@ def choose_columns(
     match = matcher(columns)
     if like is None and (absent := [name for name in roles.ignore if not match(name)]):
         raise InputError(f"{table.name} has no column {listed(absent)} to ignore.")
-    domain = roles.domain and match(roles.domain)
-    ignored = {domain, *map(match, roles.ignore)}
+    domain, weight = (name and match(name) for name in (roles.domain, roles.weight))
+    ignored = {domain, weight, *map(match, roles.ignore)}
     columns = [name for name in columns if name not in ignored]
     paths = _paths_column(table, columns)
     label = _label_column(table, roles, like, paths)
+    likely_ids = [match(roles.id or ""), *filter(may_be_id_name, columns)]
+    table = table.with_text([label, domain, weight, *likely_ids])
     taken = {label, *map(match, (like and table.has_header and like.names) or ())}
     id_column = find_id_column(table, roles.id, [name for name in columns if name not in taken])
     id_column = id_column or paths
@@ -79,12 +83,27 @@ def choose_columns(
         dataset,
         y=None if label is None else labels_in(table, label),
         domains=labels_in(table, domain) if domain else None,
+        weights=labels_in(table, weight) if weight else None,
         label_column=label,
         columns=columns if table.has_header else (),
         left_out=left_out,
-        has_decimal_commas=_has_decimal_commas(table, kinds),
+        has_decimal_commas=table.has_decimal_commas or _has_decimal_commas(table, kinds),
     )
-    return dataset, Chosen(label, id_column, domain, kinds)
+    return dataset, Chosen(label, id_column, domain, weight, kinds)
+
+
+def typed_columns(roles: Roles, like: Layout | None, header: Sequence[str]) -> set[int]:
+    """Those that `choose_columns` is likely to need as text. A wrong guess only costs time."""
+    kinds = (like and like.kinds) or {}
+    others = [name for name, kind in kinds.items() if kind != "number"]
+    named = [LABEL, "labels", roles.label, roles.id, roles.domain, roles.weight, *roles.ignore]
+    keys = {name_key(name) for name in named + others if name}
+    places = {roles.label, str(len(header)) if roles.label == "last" else None}
+    return {
+        at
+        for at, name in enumerate(header)
+        if name_key(name) in keys or may_be_id_name(name) or str(at + 1) in places
+    } | ({0} if header[-1] and not header[0] else set())  # a saved index
 
 
 def feature_block(values: Values, names: Sequence[str] | None) -> Any:
@@ -126,12 +145,16 @@ def labels_in(table: Table, column: str) -> np.ndarray | None:
         raise table.refuse(0, column, "holds several values. Give one label a row.")
     if cells.dtype != pl.String:
         return labels_as_text(cells.to_list())
+    cells = cells.cast(pl.Categorical)
     distinct = cells.unique()
     if (labels := labels_as_text(typed_texts(distinct))) is None:
         return None
-    return labels[
-        cells.replace_strict(distinct, pl.int_range(len(distinct), eager=True)).to_numpy()
-    ]
+    rows, own = (
+        each.to_physical().cast(int).fill_null(-1).to_numpy() for each in (cells, distinct)
+    )
+    by_code = np.empty(own.max() + 2, object)
+    by_code[own] = labels
+    return by_code[rows]
 
 
 def find_id_column(table: Table, chosen: str | None, columns: list[str]) -> str | None:

@@ -22,6 +22,7 @@ class Roles:
     id: str | None = None
     ignore: Sequence[str] = ()
     domain: str | None = field(default=None, kw_only=True)
+    weight: str | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ class Dataset:
     """Why a column is no feature."""
     domains: np.ndarray | None = None
     """The domain of each row as text, where a column names it."""
+    weights: np.ndarray | None = None
+    """The weight of each row as text. A row that turns out to be no source row needs none."""
     part_of: tuple[str, np.ndarray] | None = None
     """For one domain of a table: the table's name, and the numbers of these rows in it."""
     text_columns: Sequence[str] = ()
@@ -127,4 +130,5 @@ class Dataset:
             images=None if self.images is None else [self.images[row] for row in rows.tolist()],
             unreadable={},
             domains=None if self.domains is None else self.domains[rows],
+            weights=None if self.weights is None else self.weights[rows],
         )

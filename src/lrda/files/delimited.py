@@ -1,11 +1,14 @@
-"""CSV, TSV and space-separated text as a grid of text cells."""
+"""CSV, TSV and space-separated text as a grid of cells."""
 
 import csv
 import io
+import math
 import re
 from collections import Counter
-from functools import partial
-from itertools import islice
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +16,95 @@ import polars as pl
 
 from lrda.errors import InputError
 from lrda.files.text import format_suffix, read_utf8
+from lrda.tables.numbers import has_comma_numbers, plain_columns
 
-_HEAD_LINES = 60
+_HEAD_LINES, _TOP_LINES = 60, 64
 _SPACED_NUMBERS = re.compile(r"(\S+ +)?([-+]?\d[-+\d.eE]*( +|$)){2}")
 
 
-def read_delimited(path: Path) -> pl.DataFrame:
-    """Every row of the file, titles and header included."""
+@dataclass(frozen=True)
+class Delimited:
+    """A file's text with regular quotes. Its rows include titles, empty lines and the header."""
+
+    path: Path
+    text: bytes
+    separator: str
+    width: int
+    starts_at_full_width: bool
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        """Every row, as text."""
+        return self._as_text(self.text)
+
+    @cached_property
+    def top(self) -> pl.DataFrame:
+        """The first rows as text: enough to find the header, and to see what lies below it."""
+        lines, n_rows, is_quoted = io.BytesIO(self.text), 0, False
+        while n_rows < _TOP_LINES and (line := lines.readline()):
+            is_quoted ^= line.count(b'"') % 2 == 1
+            n_rows += not is_quoted and bool(re.search(rb"\w", line))
+        end = lines.tell()
+        return self.cells if end == len(self.text) else self._as_text(self.text[:end])
+
+    def with_numbers(
+        self, first_row: int, as_typed: Collection[int]
+    ) -> tuple[pl.DataFrame, bool] | None:
+        """The rows from one in `top` on, and whether they have decimal commas.
+
+        Columns that start with plain numbers are parsed at once, which halves the time; those
+        `as_typed` stay text. None wherever reading `cells` could give anything else.
+        """
+        top, may_have_commas = self.top, self.separator != "," and b"." not in self.text
+        plain, has_commas = plain_columns(top[first_row:], as_typed, may_have_commas)
+        if not plain.any() or top is vars(self).get("cells"):
+            return None
+        n_lines = first_row + sum(
+            cell.count("\n") for cell in chain(*top[:first_row].rows()) if cell
+        )
+        types = (pl.Float64 if is_plain else pl.String for is_plain in plain)
+        padding = b"\n" if self.text.startswith(b"x") else b""  # as in `_as_text`
+        try:
+            cells = pl.read_csv(
+                padding + self.text,
+                has_header=False,
+                separator=self.separator,
+                skip_lines=len(padding) + n_lines,
+                schema=dict(zip(top.columns, types, strict=True)),
+                decimal_comma=has_commas,
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        columns = cells.get_columns()
+        if not math.isfinite(pl.concat([columns[at] for at in np.flatnonzero(plain)]).sum()):
+            return None
+        # A table has one decimal mark, so its numbers are judged together.
+        others = [at for at in np.flatnonzero(~plain) if not (has_commas and at in as_typed)]
+        has_commas_in_cells = self.separator != "," or b'"' in self.text or not self.text.isascii()
+        if has_commas_in_cells and any(has_comma_numbers(columns[at]) for at in others):
+            return None
+        return cells, has_commas
+
+    def _as_text(self, text: bytes) -> pl.DataFrame:
+        separator, width = self.separator, self.width
+        # Polars takes the width from the first line, which may be a title, and "x^" there for zlib.
+        sets_width = re.match(rb"[!-wyz]", text) and self.starts_at_full_width
+        own_header = f"{separator.join(map(str, range(width)))}\n".encode()
+        parse = partial(
+            pl.read_csv,
+            text if sets_width else own_header + text,
+            has_header=not sets_width,
+            separator=separator,
+            infer_schema=False,
+        )
+        try:
+            return parse()
+        except pl.exceptions.PolarsError:
+            _refuse_long_rows(text.decode(), separator, width, self.path)
+            return parse(truncate_ragged_lines=True)
+
+
+def read_delimited(path: Path) -> Delimited:
     text = read_utf8(path)
     head = _head(text)
     separator = _find_separator(head, spaces=format_suffix(path) not in (".csv", ".tsv"))
@@ -29,21 +114,7 @@ def read_delimited(path: Path) -> pl.DataFrame:
     if not _has_regular_quotes(text, separator):
         text = _requoted(text.decode(), separator, path).encode()
     width = max(line.count(separator) for line in head) + 1
-    # Polars takes the width from the first line, which may be a title, and "x^" there for zlib.
-    sets_width = re.match(rb"[!-wyz]", text) and head[0].count(separator) + 1 == width
-    own_header = b"" if sets_width else f"{separator.join(map(str, range(width)))}\n".encode()
-    parse = partial(
-        pl.read_csv,
-        own_header + text,
-        has_header=bool(own_header),
-        separator=separator,
-        infer_schema=False,
-    )
-    try:
-        return parse()
-    except pl.exceptions.PolarsError:
-        _refuse_long_rows(text.decode(), separator, width, path)
-        return parse(truncate_ragged_lines=True)
+    return Delimited(path, text, separator, width, head[0].count(separator) + 1 == width)
 
 
 def _refuse_long_rows(text: str, separator: str, width: int, path: Path) -> None:

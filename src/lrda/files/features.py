@@ -65,7 +65,9 @@ def _matched(
         found = dict(zip(names, ordered, strict=True))
         # Columns that a model does not use still hold the others in their places.
         kinds = {name: kinds.get(name, "category") for name in names}
-    values = read_values(table.cells, {found[name]: kinds[name] for name in found}, table.refuse)
+    wanted = {found[name]: kinds[name] for name in found}
+    table = table.with_text(column for column, kind in wanted.items() if kind != "number")
+    values = read_values(table.cells, wanted, table.refuse)
     unused = {column: "not in the source" for column in columns if column not in values}
     return Features(values, list(found) if like.names else None, unused)
 

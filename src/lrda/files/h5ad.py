@@ -49,6 +49,7 @@ def read_h5ad(path: Path, part: str | None, roles: Roles) -> Dataset:
         None if genes is None else made_unique(genes),
         label_column=label,
         domains=column(roles.domain)[1],
+        weights=column(roles.weight)[1],
         columns=list(data.obs.columns),
     )
     names = dataset.feature_names or ()

@@ -51,12 +51,12 @@ def may_be_a_text(header: list[str], below: Head, expected: Collection[str]) -> 
     return _may_be_among_sentences(header, below, keys) and not all(map(_is_plain_name, header))
 
 
-def is_turned(head: Head, first_column: Iterable[str | None], expected: Collection[str]) -> bool:
+def is_turned(head: Head, first_column: Iterable[object], expected: Collection[str]) -> bool:
     """Whether the names of the columns run down the first column, so that a sample is a column."""
     keys = {name_key(name) for name in expected if name not in ID_NAMES and not _is_data(name)}
     if any(keys.intersection(map(name_key, row[1:])) for row in head):
         return False
-    names = [name.strip() for name in first_column if name]
+    names = [str(name).strip() for name in first_column if name not in (None, "")]
     down = len(keys.intersection(map(name_key, names)))
     if not down or len(set(names)) < len(names):
         return False
@@ -81,6 +81,8 @@ def lacks_first_name(header: list[str], below: Head) -> bool:
 def is_remark(row: list[str], others: Head) -> bool:
     """Whether a row at the edge of a table is units, a footnote or a rule, and no sample."""
     filled = [at for at, cell in enumerate(row) if cell]
+    if filled == [0] and row[0] == "```":  # the end of a table copied from Markdown
+        return True
     if len(row) < 3 or len(others) < 3 or any(map(_is_data, row)):
         return False
     columns = [[other[at] for other in others if other[at]] for at in filled]
@@ -145,7 +147,8 @@ def _is_plain_name(cell: str) -> bool:
 
 def _recurs(row: list[str], below: Head) -> bool:
     """Whether most cells of a row come again and again below it, as levels do and names do not."""
-    again = [sum(other[at] == cell for other in below) > 1 for at, cell in enumerate(row) if cell]
+    columns = zip(row, zip(*below, strict=True), strict=False)
+    again = [column.count(cell) > 1 for cell, column in columns if cell]
     return 2 * sum(again) > len(again)
 
 
@@ -178,7 +181,7 @@ def _is_scale(row: list[str], below: Head) -> bool:
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     is_far = (names < low - 3 * (high - low)) | (names > high + 3 * (high - low))
     is_even = np.ptp(steps, axis=1) <= 1e-6 * np.abs(steps[:, 0])
-    is_whole = (numbers % 1 == 0).all(axis=1)
+    is_whole = (numbers == np.floor(numbers)).all(axis=1)
     only_first = [sign[0] and not sign[1:].any() for sign in (is_even, is_whole)]
     return bool((is_far & (low < high)).mean() > 0.6 or (len(columns) > 4 and any(only_first)))
 

@@ -22,6 +22,7 @@ from lrda.tables.names import ID_NAMES, LABEL
 from lrda.tables.stored import Mapped, StoredRows, schema_of
 
 if TYPE_CHECKING:
+    from lrda.files.grids import TypedColumns
     from lrda.files.table import Table
 
 _ARRAYS = {".npy": read_numpy, ".npz": read_numpy, ".mat": read_mat}
@@ -41,6 +42,7 @@ def read_dataset(
     id: str | None = None,
     ignore: Sequence[str] = (),
     domain: str | None = None,
+    weight: str | None = None,
     side: Literal["source", "target"] = "source",
     like: Layout | None = None,
     blocks_above: int | None = None,
@@ -57,8 +59,8 @@ def read_dataset(
         The columns or variables of the labels and the row names, if not the usual ones.
     ignore : sequence of str
         Columns that are no features.
-    domain : str, optional
-        The column or variable that names each row's domain.
+    domain, weight : str, optional
+        The columns or variables that hold each row's domain and weight.
     side : "source" or "target"
         Which to take from a file that holds both, such as `X_src` and `X_tar`.
     like : Layout, optional
@@ -73,7 +75,7 @@ def read_dataset(
     >>> target = read_dataset("field.xlsx", side="target", like=source.layout)  # doctest: +SKIP
     """
     file, part = split_place(path)
-    suffix, roles = file.suffix.lower(), Roles(label, id, ignore, domain=domain)
+    suffix, roles = file.suffix.lower(), Roles(label, id, ignore, domain=domain, weight=weight)
     most_bytes = np.inf if blocks_above is None else blocks_above
     if dataset := _open_stored(path, side, roles, like, most_bytes):
         if dataset.images is not None:
@@ -94,10 +96,13 @@ def read_dataset(
     elif _is_svmlight(file):
         dataset = svmlight.read_svmlight(file, like)
     else:
+        from lrda.files.columns import typed_columns
+
         # A column's number is no sign of a header: any row of data may hold it.
         named_label = LABEL if label is None or label.isdecimal() else label
         expected = [named_label, *([id] if id else ID_NAMES), *((like and like.names) or ())]
-        dataset = _from_table(read_table(path, expected, side), file, roles, like)
+        table = read_table(path, expected, side, partial(typed_columns, roles, like))
+        dataset = _from_table(table, file, roles, like)
     return dataset if dataset.images is not None else _checked(dataset, like)
 
 
@@ -166,10 +171,15 @@ def _open_stored(
     return None
 
 
-def read_table(place: Place, expected: Collection[str], side: str | None = None) -> "Table":
-    """A text file, sheet or Parquet file as named columns."""
+def read_table(
+    place: Place,
+    expected: Collection[str],
+    side: str | None = None,
+    typed_columns: "TypedColumns | None" = None,
+) -> "Table":
+    """A text file, sheet or Parquet file as named columns. See `table_from_grid`."""
     from lrda.files.delimited import read_delimited
-    from lrda.files.table import table_from_grid
+    from lrda.files.grids import table_from_grid
 
     file, part = split_place(place)
     suffix = format_suffix(file)
@@ -188,7 +198,7 @@ def read_table(place: Place, expected: Collection[str], side: str | None = None)
 
         return read_arff(file)
     if suffix not in _WORKBOOKS:
-        return table_from_grid(read_delimited(file), str(file), expected)
+        return table_from_grid(read_delimited(file), str(file), expected, typed_columns)
 
     from lrda.files.workbook import choose_sheet
 

@@ -89,8 +89,18 @@ def dataset_from_parts(
     if head.images is not None:
         return choose_columns(_joined(parts, n_rows, name), folder, roles, like)[0]
     X = TableRows(parts, partial(feature_block, names=head.feature_names), chosen.features)
-    y, domains = (_labels(parts, column) for column in (chosen.label, chosen.domain))
-    return replace(head, X=X, y=y, ids=_ids(parts, chosen.id), domains=domains)
+    named = {"y": chosen.label, "domains": chosen.domain, "weights": chosen.weight}
+    ids = np.arange(n_rows) if chosen.id is None else np.empty(n_rows, TEXT)
+    texts: dict[str, Any] = dict.fromkeys(named)
+    for rows, table in _pieces(parts, list(filter(None, [chosen.id, *named.values()]))):
+        if chosen.id:
+            ids[rows] = np.array(table.texts(chosen.id), TEXT)
+        for role, column in named.items():
+            if column and (labels := labels_in(table, column)) is not None:
+                if texts[role] is None:
+                    texts[role] = np.full(n_rows, None)
+                texts[role][rows] = labels
+    return replace(head, X=X, ids=ids, **texts)
 
 
 def _joined(parts: Parts, n_rows: int, name: str) -> Table:
@@ -99,23 +109,7 @@ def _joined(parts: Parts, n_rows: int, name: str) -> Table:
     return replace(tables[0], name=name, cells=cells, rows=np.arange(1, n_rows + 1))
 
 
-def _labels(parts: Parts, column: str | None) -> np.ndarray | None:
-    y = None
-    for rows, table in _pieces(parts, column):
-        if (labels := labels_in(table, column or "")) is not None:
-            y = np.full(parts.starts[-1], None) if y is None else y
-            y[rows] = labels
-    return y
-
-
-def _ids(parts: Parts, column: str | None) -> np.ndarray:
-    ids = np.arange(parts.starts[-1]) if column is None else np.empty(parts.starts[-1], TEXT)
-    for rows, table in _pieces(parts, column):
-        ids[rows] = np.array(table.texts(column or ""), TEXT)
-    return ids
-
-
-def _pieces(parts: Parts, column: str | None) -> Iterator[tuple[slice, Table]]:
+def _pieces(parts: Parts, columns: list[str]) -> Iterator[tuple[slice, Table]]:
     at = 0
-    for table in () if column is None else parts.tables(0, parts.starts[-1], [column]):
+    for table in parts.tables(0, parts.starts[-1], columns) if columns else ():
         yield slice(at, at := at + len(table.rows)), table

@@ -47,6 +47,7 @@ def spelling_key(text: str) -> Hashable:
     return number if number.is_finite() else plain
 
 
+@lru_cache(maxsize=65_536)
 def is_id_name(name: str) -> bool:
     """Whether a column of this name identifies something instead of describing it."""
     return bool(_ID.search(name))

@@ -1,6 +1,6 @@
 """The cells of a table as numbers. A cell that is not clearly one is refused, never guessed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 import polars as pl
@@ -64,11 +64,44 @@ def from_text(columns: list[pl.Series], refuse: Refuse, *, are_numbers: bool) ->
     return numbers
 
 
+def plain_columns(
+    first_rows: pl.DataFrame, skipped: Collection[int], may_have_commas: bool
+) -> tuple[np.ndarray, bool]:
+    """Which text columns hold only numbers that need no tidying, and whether in decimal commas."""
+    text = pl.concat(first_rows.get_columns())
+
+    def where(found: pl.Series) -> np.ndarray:
+        return found.fill_null(False).to_numpy().reshape(first_rows.width, -1)
+
+    as_points = text.str.replace(",", ".", literal=True) if may_have_commas else text
+    is_number = where(as_points.str.strip_chars_start(" ").cast(float, strict=False).is_finite())
+    plain = is_number.any(axis=1) & (is_number | where(text.is_null())).all(axis=1)
+    plain[list(skipped)] = False
+    return plain, may_have_commas and bool(where(text.str.contains(_DECIMAL_COMMA))[plain].any())
+
+
+def has_comma_numbers(column: pl.Series) -> bool:
+    """Whether some cell may be a number with a decimal comma."""
+    return bool(column.str.contains(r"^\W*[\d\s.']*[,，]\d").any())
+
+
 def holds_numbers(dtype: pl.DataType) -> bool:
     """Whether the cells are numbers or vectors of them."""
     if isinstance(dtype, pl.List | pl.Array):
         return holds_numbers(dtype.inner)  # type: ignore[arg-type]
     return dtype.is_numeric() or dtype in (pl.Boolean, pl.Duration)
+
+
+def from_floats(columns: list[pl.Series]) -> Numbers:
+    """`from_typed` for many plain columns at once. It leaves out those that need more care."""
+    numbers: Numbers = {}
+    types = [type(column.dtype) for column in columns]
+    for wanted in {pl.Float32, pl.Float64}.intersection(types):
+        alike = [column for column, own in zip(columns, types, strict=True) if own is wanted]
+        values = pl.concat(alike).to_numpy().reshape(len(alike), -1)
+        if not np.isinf(values).any():
+            numbers.update({column.name: row for column, row in zip(alike, values, strict=True)})
+    return numbers
 
 
 def from_typed(column: pl.Series, refuse: Refuse) -> np.ndarray:

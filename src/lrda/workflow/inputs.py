@@ -31,7 +31,7 @@ from lrda.workflow.reading import (
     open_input,
     with_features,
 )
-from lrda.workflow.row_weights import WeightedDataset, open_source
+from lrda.workflow.row_weights import row_weights
 from lrda.workflow.texts import encode_ahead
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -148,7 +148,7 @@ def read_domains(
             "no class. Give those another name, as in --set unknown_label=other."
         )
     given = _given_labels(unlabelled, reading, None if task == REGRESSION else classes)
-    weights = [each.weights() for each in labelled if isinstance(each, WeightedDataset)]
+    weights = [row_weights(each, reading.weight) for each in labelled if reading.weight]
     # Everything that can be refused quickly has been. Images take the time.
     datasets = _with_shared_columns(with_features(labelled + unlabelled, reading))
     texts = datasets[0].text_columns
@@ -211,7 +211,7 @@ def _open_separate(
     classes: set[str] = set()
     for place, label_file in zip(places, _label_files(places, reading), strict=True):
         like = sources[0].layout if sources else None
-        source = open_source(place, reading, like, classes, in_blocks=in_blocks)
+        source = open_input(place, reading, "source", like, classes, in_blocks=in_blocks)
         sources.append(_labelled_rows(_with_labels(source, label_file, reading), reading))
         classes.update(pooled_labels(sources[-1:]))
     like = sources[0].layout
@@ -230,7 +230,7 @@ def _open_combined(
     values = [] if chosen is None else list(map(str, np.atleast_1d(np.array(chosen, object))))
     if not values:
         raise InputError(f"Say with --target-domain which value of {reading.domain!r} to label.")
-    table = open_source(places[0], reading, in_blocks=in_blocks)
+    table = open_input(places[0], reading, "source", in_blocks=in_blocks)
     table = _with_labels(table, _label_files(places, reading)[0], reading)
     sources, targets = split_domains(table, reading.domain or "", values)
     sources = [_labelled_rows(source, reading) for source in sources]

@@ -66,7 +66,6 @@ class Reading(Roles):
 
     _: KW_ONLY
     task: str | None = None
-    weight: str | None = None
     backbone: Place | Mapping[str, Any] | None = None
     encoder: Place | None = None
     device: str | None = None
@@ -137,8 +136,9 @@ def open_input(
             place,
             label=reading.label,
             id=reading.id,
-            ignore=reading.unused_columns,
+            ignore=reading.ignore if side == "source" else reading.unused_columns,
             domain=reading.domain,
+            weight=reading.weight if side == "source" else None,
             side=side,
             like=like,
             blocks_above=most_loaded if in_blocks else None,
