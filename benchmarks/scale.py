@@ -1,28 +1,15 @@
-"""LRDA on large made-up data: time beside one X'X, and memory beyond the data.
+"""LRDA on large made-up data: time beside one X'X, and memory beyond the data."""
 
-python benchmarks scale [tenth] [million] [classes] [wide] [sparse] [narrow] [--device cuda]
-"""
-
-import argparse
 import time
 import tracemalloc
 
 import numpy as np
 from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier
+from tasks import run_parts
 from timing import best_time, print_table
 
 from lrda import LRDA
-
-# rows in each domain, columns, classes
-CASES = {
-    "tenth": (50_000, 512, 100),
-    "million": (500_000, 512, 100),
-    "classes": (50_000, 512, 1000),
-    "wide": (25_000, 4096, 100),
-    "sparse": (50_000, 50_000, 20),
-    "narrow": (500_000, 16, 10),
-}
 
 
 def dense_domains(n_rows, n_columns, n_classes, rng):
@@ -50,36 +37,70 @@ def sparse_domains(n_rows, n_columns, n_classes, rng):
         yield sparse.csr_array(parts, (n_rows, n_columns)), y
 
 
-def measure(name, device):
-    make = sparse_domains if name == "sparse" else dense_domains
-    (X, y), (X_target, truth) = make(*CASES[name], np.random.default_rng(0))
-    gram = None if name == "sparse" else best_time(lambda: (X.T @ X, X_target.T @ X_target), 2)
-    tracemalloc.start()
+def timed_fit(X, y, X_target, truth, **parameters):
     start = time.perf_counter()
-    model = LRDA(device=device).fit(X, y, X_target=X_target)
-    seconds, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    if name == "narrow":
-        boosting = best_time(
-            lambda: HistGradientBoostingClassifier().fit(X, y).predict(X_target), 1
+    model = LRDA(**parameters).fit(X, y, X_target=X_target)
+    return time.perf_counter() - start, f"{100 * np.mean(model.transduction_ == truth):.1f}"
+
+
+def gram(X, y, X_target):
+    return X.T @ X, X_target.T @ X_target
+
+
+def boosting(X, y, X_target):
+    return HistGradientBoostingClassifier().fit(X, y).predict(X_target)
+
+
+def case(name, n_rows, n_columns, n_classes, make=dense_domains, peer=gram):
+    def measure(folder, seeds):
+        (X, y), (X_target, truth) = make(n_rows, n_columns, n_classes, np.random.default_rng(0))
+        seconds, accuracy = timed_fit(X, y, X_target, truth)
+        ratio = seconds / best_time(lambda: peer(X, y, X_target), 2) if peer else np.nan
+        tracemalloc.start()  # in a run of its own, since tracing takes time
+        timed_fit(X, y, X_target, truth)
+        peak = tracemalloc.get_traced_memory()[1] / 2**20
+        tracemalloc.stop()
+        size = f"2 x {n_rows:,} x {n_columns:,}, {n_classes:,} classes"
+        times = "times boosting" if peer is boosting else "times X'X"
+        print_table(
+            [name, "seconds", times, "MiB beyond the data", "accuracy, %"],
+            [[size, f"{seconds:.1f}", f"{ratio:.2f}", f"{peak:.0f}", accuracy]],
         )
-        print(f"HistGradientBoostingClassifier takes {boosting:.1f} s")
-    size = "2 x {:,} x {:,}, {:,} classes".format(*CASES[name])
-    accuracy = f"{100 * np.mean(model.transduction_ == truth):.1f}"
-    return [
-        name,
-        size,
-        f"{seconds:.1f}",
-        f"{seconds / gram:.0f}" if gram else "",
-        f"{peak / 2**20:.0f}",
-        accuracy,
-    ]
+
+    measure.__name__ = name
+    return measure
+
+
+def gpu(folder, seeds):
+    """The million rows with CUDA, beside the same machine's processor. It needs CuPy too."""
+    import cupy
+    import torch
+
+    (X, y), (X_target, truth) = dense_domains(500_000, 512, 100, np.random.default_rng(0))
+    places = {
+        "processor": (np.asarray, None),
+        'device="cuda"': (np.asarray, "cuda"),
+        "torch tensors": (lambda rows: torch.tensor(rows, device="cuda"), None),
+        "CuPy arrays": (cupy.asarray, None),
+    }
+
+    def row(name):
+        place, device = places[name]
+        task = place(X), y, place(X_target), truth
+        seconds, accuracy = min(timed_fit(*task, device=device) for _ in range(2))
+        return name, f"{seconds:.1f}", accuracy
+
+    print_table(["", "seconds", "accuracy, %"], map(row, places))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
-    parser.add_argument("--device")
-    arguments = parser.parse_args()
-    header = ["case", "size", "seconds", "times X'X", "MiB beyond the data", "accuracy, %"]
-    print_table(header, (measure(name, arguments.device) for name in arguments.cases or CASES))
+    run_parts(
+        __doc__,
+        case("tenth", 50_000, 512, 100),
+        case("million", 500_000, 512, 100),
+        case("narrow", 500_000, 16, 10, peer=boosting),
+        case("wide", 25_000, 4096, 100),
+        case("sparse", 50_000, 50_000, 20, sparse_domains, peer=None),
+        case("classes", 50_000, 512, 1000),
+        optional=[gpu],
+    )
