@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
 
 from lrda.errors import InputError
 from lrda.numerics.arrays import to_host
@@ -17,6 +15,8 @@ UNLABELLED = -1
 
 def as_labels(y: Any, name: str, n_rows: int) -> np.ndarray:
     """`y` as a vector of `n_rows` values, missing ones included."""
+    from sklearn.utils.validation import column_or_1d
+
     if isinstance(y, list | tuple) and len({type(label) for label in y}) > 1:
         # NumPy would turn ["cat", nan] into ["cat", "nan"].
         y = np.array(y, dtype=object)
@@ -93,6 +93,8 @@ def find_classes(
     source_labels: Sequence[np.ndarray], target_labels: Sequence[np.ndarray]
 ) -> np.ndarray:
     """The sorted classes of the sources, and any that only the given target labels name."""
+    from sklearn.utils.multiclass import check_classification_targets
+
     for labels in source_labels:
         if (missing := np.flatnonzero(is_missing(labels))).size:
             raise InputError(

@@ -4,7 +4,6 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import is_regressor
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,8 @@ class Result:
 
 def drivers_of(model: object) -> np.ndarray | None:
     """One row for each class, or one for an outcome. Apart from `Result`, since they take time."""
+    from sklearn.base import is_regressor
+
     drivers = getattr(model, "drivers_" if is_regressor(model) else "class_drivers_", None)
     return None if drivers is None else np.atleast_2d(drivers)
 

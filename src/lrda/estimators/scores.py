@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,8 @@ def score_labels(
     unknown: Hashable | None = None,
 ) -> Scores:
     """Every row has a true label. With `unknown`, all labels outside `classes` count as it."""
+    from sklearn.metrics import roc_auc_score
+
     if unknown is not None:
         true = true.copy()
         true[~np.fromiter(map(set(classes).__contains__, true), bool, len(true))] = unknown

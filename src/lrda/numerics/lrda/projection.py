@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from lrda.numerics.arrays import TINY, Array, dense, one_hot, squared_norms
 from lrda.numerics.sampling import rank_in_class
@@ -41,6 +40,8 @@ class Standardised:
 
 def column_moments(X: Array) -> tuple[np.ndarray, np.ndarray]:
     """The mean and the variance of each column of features."""
+    from sklearn.utils.sparsefuncs import mean_variance_axis
+
     if sparse.issparse(X):
         return mean_variance_axis(X, axis=0)
     mean = np.full(len(X), 1 / len(X), np.float32) @ X

@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from lrda.numerics.arrays import Array
 from lrda.numerics.neighbours import nearest_others
@@ -20,6 +19,8 @@ def separability(source: np.ndarray, target: np.ndarray) -> float:
 
 def column_shift(source: Array, target: Array) -> np.ndarray:
     """How far each column's mean and spread have moved, in pooled standard deviations."""
+    from sklearn.utils.sparsefuncs import mean_variance_axis
+
     samples = [X[:SHIFT_ROWS].astype(np.float64) for X in (source, target)]
     samples = [X if sparse.issparse(X) else _mean_in_gaps(X) for X in samples]
     (mean, variance), (new_mean, new_variance) = (

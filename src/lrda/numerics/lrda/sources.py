@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from lrda.numerics.arrays import TINY, one_hot
 from lrda.numerics.lrda.settings import DomainRows
@@ -68,6 +67,8 @@ def choose_sources(sources: list[DomainRows], target: np.ndarray, n_classes: int
 
 def _are_opposed(first: DomainRows, second: DomainRows, n_classes: int) -> bool:
     """Whether the two have the same classes in the same places, under other names."""
+    from scipy.optimize import linear_sum_assignment
+
     first, second = first[:_JUDGED_ROWS], second[:_JUDGED_ROWS]
     there, back = nearest(first.X, second.X, 1).index[:, 0], nearest(second.X, first.X, 1).index
     # A class that the other source lacks has nearest rows there too, but is not theirs in turn.

@@ -1,7 +1,6 @@
 """The linear classifier that the source alone gives, with its held-out quality."""
 
 import numpy as np
-from scipy import optimize
 
 from lrda.numerics.arrays import TINY, Array, one_hot, softmax, unit_rows
 from lrda.numerics.lrda.shared.task import Task
@@ -80,6 +79,8 @@ def cosine_path(moments: Moments, sharpness: float) -> LinearPath:
 
 def _best_sharpness(cosines: np.ndarray, task: Task, prior: np.ndarray) -> float:
     """The factor that makes held-out `cosines` the likeliest logits."""
+    from scipy import optimize
+
     cosines, y = cosines[:1000], task.y[:1000]
     # A little doubt in every label keeps the factor finite for a separable source.
     doubt = 1 / (len(y) + 2)
