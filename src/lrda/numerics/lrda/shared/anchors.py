@@ -24,10 +24,12 @@ class Anchors:
     """Only in tables of model format 1: the first of the same rows as they came."""
     sketch: Array = None
     """Of a table's rows, for `suggest`."""
+    n_searched: int | None = None
+    """Only so many of the first are asked, if they answer as well as all."""
 
     def around(self, rows: Array) -> tuple[Array, Array]:
         """The mean labels and familiarity of each row's nearest anchors."""
-        found = nearest(rows, self.rows, self.n_neighbors + 1)
+        found = nearest(rows, self.rows[: self.n_searched], self.n_neighbors + 1)
         weights = tapered(found.squared_distance, self.n_neighbors, self.taper)
         weights = weights / namespace(rows).sum(weights, axis=1, keepdims=True)
         places = range(weights.shape[1])
