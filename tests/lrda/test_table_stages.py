@@ -11,30 +11,59 @@ from toy import shifted_blobs
 
 from lrda import LRDA, InputError
 from lrda.numerics.gaps import fit_gaps
+from lrda.numerics.lrda.shared.anchors import MAX_ANCHORS, Anchors
+from lrda.numerics.lrda.table import forest, logistic
+from lrda.numerics.lrda.table.anchors import thinned
 from lrda.numerics.lrda.table.columns import column_moments, fit_view, source_floors, with_gaps_like
 from lrda.numerics.lrda.table.corrections import Covariation, compare_columns
+from lrda.numerics.lrda.table.forest import Grower, stored_trees
 from lrda.numerics.lrda.table.label_residual import fit_label_residual
 from lrda.numerics.lrda.table.logistic import _PENALTY, fit_logistic
 from lrda.numerics.lrda.table.shares import factors_despite_offset, factors_from_proba
 from lrda.numerics.lrda.table.source_model import fit_source_model
-from lrda.numerics.lrda.table.trees import GrownTree, stored_trees
 
 BLOBS = shifted_blobs(600, 8, 3, shift=0, spread=2)
 
 
+def grower(X, y):
+    return Grower(X.astype(np.float32), y, np.arange(len(y)) % 8, np.random.default_rng(0))
+
+
 @pytest.fixture(scope="module")
 def grown():
-    X, bag = BLOBS.X_source.astype(np.float32), np.arange(600) % 4 > 0
-    return [
-        GrownTree(X, BLOBS.y_source, bag, columns, best_cuts=bool(seed), seed=seed)
-        for seed, columns in enumerate([np.arange(8), np.array([1, 4, 6])])
-    ]
+    own = grower(BLOBS.X_source, BLOBS.y_source)
+    return own.grown(8) + own.grown(4, np.array([1, 4, 6]))
 
 
 def test_stored_trees_predict_as_scikit_learns(grown):
-    X = BLOBS.X_target.astype(np.float32)
-    expected = np.mean([each.tree.predict(X[:, each.columns].copy()) for each in grown], axis=0)
+    X = BLOBS.X_source
+    for tree in grown:
+        assert_array_equal(stored_trees([tree]).proba(X[tree.left_out]), tree.held_out)
+    expected = np.mean([stored_trees([tree]).proba(X) for tree in grown], axis=0)
     assert_allclose(stored_trees(grown).proba(X), expected, atol=1e-6)
+
+
+def test_only_decided_rows_skip_trees_whatever_rows_come_with_them(grown):
+    X, trees = BLOBS.X_target, stored_trees(grown, faint=np.array([0.2, 0.2, 0.01]))
+    first, whole, proba = (
+        stored_trees(grown[:4]).proba(X),
+        stored_trees(grown).proba(X),
+        trees.proba(X),
+    )
+    is_decided = np.array([sum(row >= [0.2, 0.2, 0.01]) == 1 for row in first])
+    assert 0.1 < is_decided.mean() < 0.9
+    assert_allclose(proba, np.where(is_decided[:, None], first, whole), atol=1e-6)
+    assert_array_equal(proba[:50], np.concatenate([trees.proba(row[None]) for row in X[:50]]))
+
+
+def test_a_large_source_gets_fewer_and_larger_trees_that_may_miss_a_class(monkeypatch):
+    monkeypatch.setattr(forest, "_ROWS_A_SIZE", 300)
+    monkeypatch.setattr(forest, "_TREE_ROWS", 50)
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    y = np.r_[0, 1 + (X[1:, 0] > 0)]
+    trees = grower(X, y).grown(24)
+    assert len(trees) == 12
+    assert np.mean(stored_trees(trees).proba(X).argmax(axis=1) == y) > 0.97
 
 
 @pytest.mark.parametrize(
@@ -55,6 +84,15 @@ def test_each_fold_of_the_logistic_regression_is_scikit_learns(n_rows, n_columns
     held_out = fit_logistic(X, y, folds)[1]
     expected = LogisticRegression(C=1 / _PENALTY, tol=1e-8).fit(X[folds > 0], y[folds > 0])
     assert_allclose(held_out[folds == 0], expected.predict_proba(X[folds == 0]), atol=0.02)
+
+
+def test_a_sample_of_rows_keeps_a_rare_class_as_rare_as_it_is(monkeypatch):
+    monkeypatch.setattr(logistic, "_MOST_ROWS", 1000)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, 2))
+    chance = expit(X[:, 0] - 3)
+    held_out = fit_logistic(X, (rng.random(20_000) < chance) * 1, np.arange(20_000) % 3)[1]
+    assert np.abs(held_out[:, 1] - chance).mean() < 0.01
 
 
 def test_the_source_model_finds_the_true_probabilities():
@@ -137,3 +175,20 @@ def test_given_labels_teach_where_the_vote_is_wrong():
     assert np.mean(corrected.argmax(axis=1)[150:] == truth[150:]) > 0.94
     assert residual.explained.argmax() == 1
     assert residual.explained[2] == 0
+
+
+@pytest.mark.parametrize(("n_stripes", "n_searched"), [(2, MAX_ANCHORS // 8), (300, None)])
+def test_fewer_anchors_are_searched_only_if_they_label_as_well(n_stripes, n_searched):
+    rows = np.random.default_rng(0).random((MAX_ANCHORS, 1))
+    labels = np.eye(2)[(rows[:, 0] * n_stripes).astype(int) % 2]
+    assert thinned(Anchors(rows, labels, rows[:, 0], 0.6, 5, 0.05)).n_searched == n_searched
+
+
+def test_readings_share_a_correction_only_where_they_agree():
+    X, y, X_target, _ = shifted_blobs(1500, 8, 3, shift=0, spread=2)
+    voters = LRDA().fit(X, y, X_target=X_target).target_models_[-1].voters
+    assert len(voters.readings) > 2
+    assert len({reading.correction.key for reading in voters.readings}) == 1
+    X = np.random.default_rng(0).normal(size=(3000, 3))
+    voters = LRDA().fit(X[::2], X[::2, 0] > 0, X_target=X[1::2] + 1).target_models_[-1].voters
+    assert len({reading.correction.key for reading in voters.readings}) > 1

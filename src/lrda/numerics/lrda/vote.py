@@ -4,7 +4,7 @@
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
@@ -46,6 +46,18 @@ def without_negligible(weights: np.ndarray) -> np.ndarray:
     """Weights that sum to one. One too small to matter becomes 0, which saves asking its voter."""
     weights = np.maximum(weights / weights.sum() - _NEGLIGIBLE, 0)
     return weights / weights.sum()
+
+
+def stand_ins(weights: np.ndarray, is_unnoticed: Callable[[int, int], bool]) -> list[int]:
+    """For each voter, the first heavier one that `is_unnoticed` in its place; or else itself.
+
+    Only the voters that stand for themselves need be asked about a new row.
+    """
+    chosen: dict[int, int] = {}
+    for own in np.argsort(-weights, kind="stable").tolist():
+        asked = dict.fromkeys(chosen.values())
+        chosen[own] = next((other for other in asked if is_unnoticed(own, other)), own)
+    return [chosen[own] for own in range(len(weights))]
 
 
 def weighted_signs(name: str, signs: Mapping[str, Any]) -> Any:

@@ -1,7 +1,5 @@
 """The source model of a number: ridge regressions, trees and a kernel, mixed by held-out error."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import ClassVar, Generic, TypeVar
 
@@ -10,8 +8,14 @@ import numpy as np
 from lrda.numerics.arrays import TINY, squared_norms
 from lrda.numerics.gaps import column_quantiles
 from lrda.numerics.lrda.regression.ridge import Ridge, cross_fit, fit_focused_ridge, fit_ridge
-from lrda.numerics.lrda.table.forest import Grower, held_out_groups, importance_of
-from lrda.numerics.lrda.table.trees import Trees, stored_trees
+from lrda.numerics.lrda.table.forest import (
+    Grower,
+    held_out_groups,
+    held_out_values,
+    importance_of,
+    stored_trees,
+)
+from lrda.numerics.lrda.table.trees import Trees
 from lrda.numerics.sampling import N_FOLDS
 from lrda.records import record
 
@@ -118,19 +122,12 @@ def fit_source_model(
     linears, held_out = [linear for linear, _ in fits], [values for _, values in fits]
     for_trees, for_kernel = y - np.outer(_LINEAR_PARTS, linears[0].predict(features))
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        rng = np.random.default_rng(seed)
-        grower = Grower(np.asfortranarray(damped), for_trees, groups, rng, pool)
-        trees = grower.grown(_N_TREES, np.arange(features.shape[1]))
-    total, count = np.zeros((2, len(y)))
-    for tree in trees:
-        total[tree.left_out] += tree.held_out[:, 0]
-        count[tree.left_out] += 1
-
+    trees = Grower(damped, for_trees, groups, np.random.default_rng(seed)).grown(_N_TREES)
+    of_trees = held_out_values(trees, np.zeros((len(y), 1)))[:, 0]
     metric = metric_of(damped, importance_of(trees))
     landmarks = damped[:_N_LANDMARKS] * metric
     kernel, of_kernel = _fit_kernel(damped * metric, landmarks, for_kernel, folds)
-    curved = np.array([total / count.clip(1), of_kernel])
+    curved = np.array([of_trees, of_kernel])
     held_out += list(np.outer(_LINEAR_PARTS, held_out[0]) + curved)
     errors = np.mean((held_out - y) ** 2, axis=1) + TINY
     weights = (errors.min() / errors) ** _CHOOSINESS

@@ -20,6 +20,7 @@ from lrda.numerics.lrda.shared.task import Task
 from lrda.numerics.lrda.shift import separability
 from lrda.numerics.lrda.sources import ONLY_SOURCE, SourceChoice, choose_sources
 from lrda.numerics.lrda.suggestion import sketch_of
+from lrda.numerics.lrda.table.anchors import thinned
 from lrda.numerics.lrda.table.columns import fit_view, with_gaps_like
 from lrda.numerics.lrda.table.corrections import compare_columns
 from lrda.numerics.lrda.table.first_target import fit_first_target
@@ -31,7 +32,7 @@ from lrda.numerics.lrda.table.label_residual import (
 from lrda.numerics.lrda.table.own_model import Learner, fit_own_model
 from lrda.numerics.lrda.table.readings import weigh_readings
 from lrda.numerics.lrda.table.reference import Reference, fit_reference
-from lrda.numerics.lrda.table.signs import Surroundings, subspace_signs
+from lrda.numerics.lrda.table.signs import subspace_signs
 from lrda.numerics.lrda.table.source_model import SourceFit, fit_source_model
 from lrda.numerics.lrda.table.trust import table_trust
 from lrda.numerics.lrda.trust import Evidence
@@ -112,8 +113,7 @@ def _adapt(
     if left_out is not None:
         kernel = replace(kernel, labels=with_spread_labels(kernel.labels, proba, task, graph))
 
-    around = Surroundings.of(rows, reference)
-    signs = subspace_signs(consensus.task_signs, around.measures(consensus.proba))
+    signs = subspace_signs(consensus.task_signs, consensus.corrected.measures(consensus.proba))
     ballot = Ballot("table subspace", [proba, kernel.labels], signs)
     part = float(ballot.weights()[1] if settings.kernel_weight is None else settings.kernel_weight)
     labels = task.clamped(ballot.result(np.array([1 - part, part])))
@@ -130,7 +130,7 @@ def _adapt(
         consensus.proba,
         is_expected=settings.detect_unknown,
     )
-    trust, signs_of_trust = table_trust(consensus, around, labels, 1 - choice.backing)
+    trust, signs_of_trust = table_trust(consensus, consensus.corrected, labels, 1 - choice.backing)
     anchors = kernel.anchors(
         kernel.labels, familiarity, NEIGHBOUR_WEIGHT * part, settings.n_neighbors
     )
@@ -143,14 +143,14 @@ def _adapt(
         kernel_offset=np.zeros_like(rows[0]),
         # A new row's neighbours speak for the subspace, so its own part is what they leave.
         kernel_weight=(part - anchors.neighbour_weight) / (1 - anchors.neighbour_weight),
-        anchors=replace(anchors, sketch=sketch_of(features[: len(anchors.rows)])),
+        anchors=replace(thinned(anchors), sketch=sketch_of(features[: len(anchors.rows)])),
         sharpening=1,
         residual=residual,
         novelty=novelty,
         trust=trust if left_out is None else trust.checked(left_out, target.y[known]),
     )
     evidence = Evidence(labels, neighbour_mean(kernel.labels, graph), proba, familiarity)
-    shifts = separability(reference.rows, consensus.uncorrected_rows), kernel.shift()
+    shifts = separability(reference.rows, consensus.uncorrected.rows), kernel.shift()
     if voters.label_residual:
         norms = np.maximum(norms, voters.label_residual.explained**0.5)
     ballots = [consensus.ballot, ballot]

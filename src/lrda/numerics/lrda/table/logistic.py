@@ -4,11 +4,13 @@ import numpy as np
 from scipy import optimize
 
 from lrda.numerics.arrays import one_hot, softmax
-from lrda.numerics.sampling import N_FOLDS
+from lrda.numerics.sampling import N_FOLDS, sample_keeping_classes
 from lrda.records import record
 
 _PENALTY = 7.0
 _MOST_STEPS = 30
+_MOST_ROWS, _ROWS_A_CLASS = 20_000, 1000
+"""More of the shuffled rows would hardly move a linear model."""
 
 
 @record("lrda.logistic")
@@ -30,38 +32,49 @@ def fit_logistic(
 
     All folds are one optimisation, and unlike in scikit-learn a class may be absent from one.
     """
-    all_weights = np.zeros((features.shape[1], y.max() + 1), np.float32)
-    features = features[:, columns]
-    n_classes, centre = y.max() + 1, features.mean(axis=0, dtype=float)
-    rows = np.column_stack([features - centre, np.ones(len(y))])
-    penalties = np.r_[np.full(len(centre), _PENALTY), 0.1]
+    n_classes, used = y.max() + 1, features[:, columns]
+    kept = sample_keeping_classes(y, _MOST_ROWS, _ROWS_A_CLASS)
+    centre = used.mean(axis=0, dtype=float)
+    # A kept row stands for its share of its class.
+    stands_for = (np.bincount(y) / np.bincount(y[kept]))[y[kept]]
+    slopes, bias = _fit_folds(used[kept] - centre, y[kept], folds[kept], stands_for)
+    bias = bias - centre @ slopes
+    held_out = np.empty((len(y), n_classes))
+    for fold, own in enumerate(folds == np.arange(N_FOLDS)[:, None]):
+        held_out[own] = softmax(used[own] @ slopes[fold] + bias[fold])
+    weights = np.zeros((features.shape[1], n_classes), np.float32)
+    weights[columns] = slopes.mean(axis=0)
+    return Logistic(weights, bias.mean(axis=0).astype(np.float32)), held_out
+
+
+def _fit_folds(
+    centred: np.ndarray, y: np.ndarray, folds: np.ndarray, row_weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Slopes (folds, columns, classes) and biases (folds, classes), each without its own fold."""
+    n_classes, rows = y.max() + 1, np.column_stack([centred, np.ones(len(y))])
+    penalties = np.r_[np.full(centred.shape[1], _PENALTY), 0.1] / row_weights.mean()
     # In the basis where the penalised scatter is about the identity, few steps are needed.
     basis, turned = _conditioning(rows, penalties)
-    truth, seen = one_hot(y, n_classes).T, (folds != np.arange(N_FOLDS)[:, None])[:, None]
     penalised = basis.T @ (penalties[:, None] * basis)
-
-    def predicted(weights: np.ndarray) -> np.ndarray:
-        logits = (weights @ turned.T).reshape(N_FOLDS, n_classes, -1)
-        logits -= logits.max(axis=1, keepdims=True)
-        return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+    counts = (folds != np.arange(N_FOLDS)[:, None]) * row_weights / row_weights.mean()
+    class_sums = np.concatenate([one_hot(y, n_classes).T * each @ turned for each in counts])
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(N_FOLDS * n_classes, -1)
-        log_proba, pull = predicted(weights), weights @ penalised
-        errors = (seen * (np.exp(log_proba) - truth)).reshape(len(weights), -1)
-        value = np.vdot(weights, pull) / 2 - np.vdot(seen * truth, log_proba)
-        return value, (errors @ turned + pull).ravel()
+        logits = (weights @ turned.T).reshape(N_FOLDS, n_classes, -1)
+        largest = logits.max(axis=1)
+        logits -= largest[:, None]
+        odds = np.exp(logits, out=logits)
+        totals, pull = odds.sum(axis=1), weights @ penalised
+        odds *= (counts / totals)[:, None]
+        value = np.vdot(counts, np.log(totals) + largest) + np.vdot(weights, pull / 2 - class_sums)
+        return value, (odds.reshape(len(weights), -1) @ turned - class_sums + pull).ravel()
 
     start = np.zeros(N_FOLDS * n_classes * basis.shape[1])
     options = {"maxiter": _MOST_STEPS, "ftol": 1e-5}
     found = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
-    held_out = np.exp(predicted(found.reshape(N_FOLDS * n_classes, -1)))[
-        folds, :, np.arange(len(y))
-    ]
-    weights = basis @ found.reshape(N_FOLDS, n_classes, -1).mean(axis=0).T
-    bias = weights[-1] - centre @ weights[:-1]
-    all_weights[columns] = weights[:-1]
-    return Logistic(all_weights, bias.astype(np.float32)), held_out
+    weights = basis @ found.reshape(N_FOLDS, n_classes, -1).mT
+    return weights[:, :-1], weights[:, -1]
 
 
 def _conditioning(rows: np.ndarray, penalties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,8 +1,6 @@
 """The user's own classifier as a table's source model."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -116,9 +114,7 @@ def fit_own_model(
 def tree_importance(
     features: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int
 ) -> np.ndarray:
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        grower = Grower(np.asfortranarray(features), y, groups, np.random.default_rng(seed), pool)
-        return importance_of(grower.grown(_N_TREES, np.arange(features.shape[1])))
+    return importance_of(Grower(features, y, groups, np.random.default_rng(seed)).grown(_N_TREES))
 
 
 def _logarithm(proba: np.ndarray) -> np.ndarray:

@@ -1,22 +1,24 @@
 """The readings of what has changed between a table's domains, and the vote among them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
 
-from lrda.numerics.arrays import normalised
 from lrda.numerics.lrda.settings import DomainRows
 from lrda.numerics.lrda.shared.rounds import factors_toward
-from lrda.numerics.lrda.table.corrections import Comparison
+from lrda.numerics.lrda.table.corrections import Comparison, mean_correction
 from lrda.numerics.lrda.table.reference import JUDGED_ROWS, Reference
 from lrda.numerics.lrda.table.shares import factors_despite_offset, factors_from_proba
 from lrda.numerics.lrda.table.signs import Signs, Surroundings, reading_signs, task_signs
 from lrda.numerics.lrda.table.voters import Reading, TableVoters
 from lrda.numerics.lrda.views import Correction
-from lrda.numerics.lrda.vote import Ballot
+from lrda.numerics.lrda.vote import Ballot, stand_ins
 
 _DOUBT_IN_SHARES = 0.2
+_UNNOTICED = 0.02
+"""A change in the vote on a class, as a share of that vote."""
 
 
 @dataclass(frozen=True)
@@ -24,18 +26,20 @@ class Outcome:
     """The target's rows under one reading."""
 
     reading: Reading
-    proba: np.ndarray
-    rows: np.ndarray
-    """The first few, projected."""
+    source_proba: np.ndarray
+    """Before the reading's class factors."""
     surroundings: Surroundings
     shares: np.ndarray
     """Those that the reading assumes."""
 
+    @cached_property
+    def proba(self) -> np.ndarray:
+        return self.reading.proba(self.source_proba)
+
     def reweighed(self, class_factors: np.ndarray, *, assumes_them: bool = True) -> "Outcome":
         reading = replace(self.reading, class_factors=class_factors)
-        proba = normalised(self.proba * class_factors)
-        shares = proba.mean(axis=0) if assumes_them else self.shares
-        return replace(self, reading=reading, proba=proba, shares=shares)
+        shares = reading.proba(self.source_proba).mean(axis=0) if assumes_them else self.shares
+        return replace(self, reading=reading, shares=shares)
 
 
 @dataclass(frozen=True)
@@ -45,12 +49,13 @@ class Consensus:
     voters: TableVoters
     ballot: Ballot
     task_signs: Signs
-    features: np.ndarray
-    """Under the voters' mean correction."""
     proba: np.ndarray
     shares: np.ndarray
     """Those that the readings assume."""
-    uncorrected_rows: np.ndarray
+    features: np.ndarray
+    corrected: Surroundings
+    """These two are under the voters' mean correction."""
+    uncorrected: Surroundings
 
 
 def weigh_readings(
@@ -70,13 +75,39 @@ def weigh_readings(
         "table readings", [each.proba for each in outcomes], reading_signs(measures, of_task)
     )
     weights = ballot.weights(target.y)
-    readings = list(compress([each.reading for each in outcomes], weights))
-    voters = TableVoters(reference, readings, weights[weights > 0].tolist())
-    features = reference.view(voters.correction).apply(target.X)
+    counted, parts = list(compress(outcomes, weights)), weights[weights > 0]
     proba, shares = ballot.result(weights), weights @ [each.shares for each in outcomes]
+    corrections = [each.reading.correction for each in counted]
+    correction = mean_correction(comparison.view, corrections, parts)
+    readings = _sharing_corrections(counted, parts, proba)
+    features = reference.view(correction).apply(target.X)
     return Consensus(
-        voters, ballot, of_task, features, proba.astype(np.float32), shares, outcomes[0].rows
+        voters=TableVoters(reference, readings, parts.tolist(), correction),
+        ballot=ballot,
+        task_signs=of_task,
+        proba=proba.astype(np.float32),
+        shares=shares,
+        features=features,
+        corrected=Surroundings.of(features, reference),
+        uncorrected=named["none"].surroundings,
     )
+
+
+def _sharing_corrections(
+    outcomes: list[Outcome], weights: np.ndarray, voted: np.ndarray
+) -> list[Reading]:
+    """Each reading takes the correction of a heavier one, if the vote would hardly notice."""
+
+    def is_unnoticed(own: int, other: int) -> bool:
+        instead = outcomes[own].reading.proba(outcomes[other].source_proba)
+        changes = np.abs(instead - outcomes[own].proba).sum(axis=0)
+        # Rare classes count as much as common ones, and a few rows prove little.
+        return weights[own] * np.mean((changes + 1) / (voted.sum(axis=0) + 1)) < _UNNOTICED
+
+    return [
+        replace(own.reading, correction=outcomes[other].reading.correction)
+        for own, other in zip(outcomes, stand_ins(weights, is_unnoticed), strict=True)
+    ]
 
 
 def read_target(
@@ -91,9 +122,8 @@ def read_target(
 
     def corrected(correction: Correction) -> Outcome:
         features = reference.view(correction).apply(X)
-        rows = reference.embedding.project(features[:JUDGED_ROWS])
         reading, proba = Reading(correction, same_shares), reference.proba(correction, X, features)
-        return Outcome(reading, proba, rows, Surroundings.of(rows, reference), reference.shares)
+        return Outcome(reading, proba, Surroundings.of(features, reference), reference.shares)
 
     def onto_moments(class_factors: np.ndarray) -> Correction:
         return comparison.with_flags_recoded(comparison.onto_moments(class_factors))
@@ -115,7 +145,8 @@ def read_target(
     narrowness = np.minimum(none.reading.correction.gain / moments.reading.correction.gain, 1)
     features = reference.view(moments.reading.correction).apply(X[:JUDGED_ROWS])
     rows = reference.embedding.project(features * narrowness.astype(np.float32))
-    factors = factors_despite_offset(rows + np.mean(none.rows - rows, axis=0), reference)
+    rows += np.mean(none.surroundings.rows - rows, axis=0)
+    factors = factors_despite_offset(rows, reference)
     return {
         "none": none.reweighed(tempered(same_shares), assumes_them=False),
         "shares": none.reweighed(tempered(factors_from_proba(none.proba, reference.shares))),

@@ -26,6 +26,8 @@ class Surroundings:
     """How the first target rows, under one correction, lie among the source's."""
 
     reference: Reference
+    rows: np.ndarray
+    """Those, projected."""
     distance: float
     """To the nearest source rows, as the logarithm of a multiple of the source's own spacing."""
     mean_waves: np.ndarray
@@ -33,11 +35,11 @@ class Surroundings:
     """The nearest target rows of the first source rows."""
 
     @classmethod
-    def of(cls, rows: np.ndarray, reference: Reference) -> "Surroundings":
-        rows = rows[:JUDGED_ROWS]
+    def of(cls, features: np.ndarray, reference: Reference) -> "Surroundings":
+        rows = reference.embedding.project(features[:JUDGED_ROWS])
         distance = log_distance(nearest(rows, reference.rows, 5)) - reference.spacing
         back = nearest(reference.rows[:JUDGED_ROWS], rows, 3).index
-        return cls(reference, distance, waves(rows).mean(axis=0), back)
+        return cls(reference, rows, distance, waves(rows).mean(axis=0), back)
 
     def measures(self, proba: np.ndarray) -> Signs:
         """Of one labelling of those rows."""

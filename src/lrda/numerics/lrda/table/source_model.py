@@ -1,6 +1,5 @@
 """A table's source model: trees and a logistic regression, mixed by held-out error."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import compress
@@ -9,10 +8,16 @@ from typing import ClassVar, Generic, TypeVar
 import numpy as np
 from scipy import optimize
 
-from lrda.numerics.arrays import TINY, normalised, one_hot, softmax
-from lrda.numerics.lrda.table.forest import Grower, held_out_groups, importance_of
+from lrda.numerics.arrays import TINY, one_hot, softmax
+from lrda.numerics.lrda.table.forest import (
+    Grower,
+    held_out_groups,
+    held_out_values,
+    importance_of,
+    stored_trees,
+)
 from lrda.numerics.lrda.table.logistic import Logistic, fit_logistic
-from lrda.numerics.lrda.table.trees import GrownTree, Trees, stored_trees
+from lrda.numerics.lrda.table.trees import Trees
 from lrda.numerics.lrda.vote import without_negligible
 from lrda.numerics.sampling import N_FOLDS
 from lrda.records import record
@@ -26,6 +31,8 @@ _CHOOSINESS = 6
 """Low, since the best model of the source is not always the one that best survives a shift."""
 FLOOR = 0.01
 _PRIOR_ROWS = 10
+_CALIBRATED_ROWS = 30_000
+_FAINT = 0.2
 
 
 @record("lrda.table-source-model")
@@ -62,21 +69,22 @@ def fit_source_model(
 ) -> SourceFit[SourceModel]:
     """From shuffled rows."""
     classes, y = np.unique(y, return_inverse=True)
-    groups, rng = held_out_groups(features, y), np.random.default_rng(seed)
+    groups = held_out_groups(features, y)
     truth, folds = one_hot(y, len(classes)), groups % N_FOLDS
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        linear = pool.submit(fit_logistic, features, y, folds)
-        grower = Grower(np.asfortranarray(features), y, groups, rng, pool)
-        forests = [grower.grown(_N_TREES, np.arange(features.shape[1]))]
-        linears = [linear.result()]
-        if (telling := grower.telling_columns(forests[0])) is not None:
-            forests.append(grower.grown(_N_TREES // 2, telling))
-            linears.append(fit_logistic(features, y, folds, telling))
+    grower = Grower(features, y, groups, np.random.default_rng(seed))
+    with ThreadPoolExecutor(1) as beside_the_trees:
+        linear = beside_the_trees.submit(fit_logistic, features, y, folds)
+        forests, linears = [grower.grown(_N_TREES)], [linear.result()]
+    if (telling := grower.telling_columns(forests[0])) is not None:
+        forests.append(grower.grown(_N_TREES // 2, telling))
+        linears.append(fit_logistic(features, y, folds, telling))
+    # A rare class is worth asking all the trees about at a lower probability.
+    faint = np.minimum(2 * truth.mean(axis=0), _FAINT)
     members: list[Logistic | Trees] = []
     held_out = []
     for (logistic, of_logistic), trees in zip(linears, forests, strict=True):
-        members += [logistic, stored_trees(trees)]
-        held_out += [of_logistic, _held_out(trees, of_logistic)]
+        members += [logistic, stored_trees(trees, faint)]
+        held_out += [of_logistic, held_out_values(trees, of_logistic)]
     errors = np.array([np.mean((each - truth) ** 2) for each in held_out])
     weights = np.exp(-_CHOOSINESS * (errors - errors.min()) / (truth.var(axis=0).mean() + TINY))
     weights = without_negligible(weights * (_PRIOR_WEIGHTS * len(forests))).tolist()
@@ -93,15 +101,12 @@ def fit_source_model(
     return SourceFit(model, calibrated, importance, folds)
 
 
-def _held_out(trees: list[GrownTree], otherwise: np.ndarray) -> np.ndarray:
-    total = 1e-6 * otherwise
-    for tree in trees:
-        total[tree.left_out] += tree.held_out
-    return normalised(total)
-
-
 def calibration(log_proba: np.ndarray, truth: np.ndarray) -> tuple[float, np.ndarray]:
-    """A power and a bias for each class, which a few rows move little from 1 and 0."""
+    """A power and a bias for each class, which a few rows move little from 1 and 0.
+
+    The rows are shuffled.
+    """
+    log_proba, truth = log_proba[:_CALIBRATED_ROWS], truth[:_CALIBRATED_ROWS]
 
     def loss(change: np.ndarray) -> tuple[float, np.ndarray]:
         proba = softmax((1 + change[0]) * log_proba + change[1:])

@@ -1,26 +1,19 @@
-"""Randomised trees from scikit-learn, kept as plain arrays."""
+"""A forest kept as plain arrays, which scikit-learn walks."""
 
 import os
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from lrda.errors import InputError
 from lrda.records import record
 
-_MOST_NUMBERS = 40_000
-"""Rows times classes, for each row that a leaf must hold. This bounds the size of a tree."""
-_MOST_ROWS = 12_000
-"""For one tree. Each draws its own, so that the forest still learns from all."""
 _ROWS_A_THREAD = 1024
-_NUMBER_COSTS = 10
-"""A measured outcome counts as so many classes: its noise needs fuller leaves."""
+_Compiled = tuple[Any, np.ndarray]
+"""A tree of scikit-learn, and the row of `leaf_values` for each of its nodes."""
 
 
 @record("lrda.trees")
@@ -32,8 +25,11 @@ class Trees:
     """Shape (n_nodes, 2), with -1 at a leaf."""
     columns: np.ndarray
     thresholds: np.ndarray
-    leaf_proba: np.ndarray
+    leaf_values: np.ndarray
     """One row for each leaf, in the order of the nodes: its classes' shares, or its mean."""
+    faint: np.ndarray | None = None
+    """For each class. A row is decided, and skips the other trees, if the first third give one
+    class a majority and each of the rest less than this."""
 
     def proba(self, features: np.ndarray) -> np.ndarray:
         return self._mean(features)
@@ -47,20 +43,31 @@ class Trees:
             raise InputError("The model is damaged: its trees ask for a column that it lacks.")
         features = np.ascontiguousarray(features, np.float32)
         n_threads = min(os.cpu_count() or 1, len(features) // _ROWS_A_THREAD)
-        walk = partial(self._walked, self._compiled)
+        ask = partial(self._asked, self._compiled)
         if n_threads < 2:
-            return walk(features)
+            return ask(features)
         with ThreadPoolExecutor(n_threads) as pool:
-            return np.concatenate(list(pool.map(walk, np.array_split(features, n_threads))))
+            return np.concatenate(list(pool.map(ask, np.array_split(features, n_threads))))
 
-    def _walked(self, trees: list[tuple[Any, np.ndarray]], features: np.ndarray) -> np.ndarray:
-        total = np.zeros((len(features), self.leaf_proba.shape[1]), np.float32)
+    def _asked(self, trees: list[_Compiled], features: np.ndarray) -> np.ndarray:
+        if self.faint is None:
+            return self._total(trees, features) / len(trees)
+        n_first = len(trees) // 3
+        total = self._total(trees[:n_first], features)
+        mean = total / n_first
+        is_open = (mean.max(axis=1) <= 0.5) | (np.sum(mean >= self.faint, axis=1) > 1)
+        total = total[is_open] + self._total(trees[n_first:], features[is_open])
+        mean[is_open] = total / len(trees)
+        return mean
+
+    def _total(self, trees: list[_Compiled], features: np.ndarray) -> np.ndarray:
+        total = np.zeros((len(features), self.leaf_values.shape[1]), np.float32)
         for tree, leaf_numbers in trees:
-            total += self.leaf_proba.take(leaf_numbers.take(tree.apply(features)), axis=0)
-        return total / len(trees)
+            total += self.leaf_values.take(leaf_numbers.take(tree.apply(features)), axis=0)
+        return total
 
     @cached_property
-    def _compiled(self) -> list[tuple[Any, np.ndarray]]:
+    def _compiled(self) -> list[_Compiled]:
         """scikit-learn walks a tree several times faster than NumPy can."""
         nodes, is_leaf = np.zeros(len(self.columns), NODE_DTYPE), self.children[:, 0] == -1
         nodes["left_child"], nodes["right_child"] = self.children.T
@@ -79,53 +86,3 @@ class Trees:
             tree.__setstate__(state | {"max_depth": size})
             compiled.append((tree, leaf_numbers[part]))
         return compiled
-
-
-class GrownTree:
-    """One tree on some columns of the rows in its bag, and what it says of the other rows."""
-
-    def __init__(
-        self,
-        features: np.ndarray,
-        y: np.ndarray,
-        bag: np.ndarray,
-        columns: np.ndarray,
-        *,
-        best_cuts: bool,
-        seed: int,
-    ) -> None:
-        """`y` holds every code up to its largest, or floats for a regression."""
-        self.columns, self.left_out = columns, np.flatnonzero(~bag)
-        rows = features if len(columns) == features.shape[1] else features[:, columns]
-        # A random cut is cheaper and worse than the best one, so more columns compete for it.
-        root = len(columns) ** 0.5
-        n_tried = root if best_cuts else np.clip(len(columns) / 3, root, 3 * root)
-        is_number = y.dtype.kind == "f"
-        n_rows = min(len(y), _MOST_ROWS)
-        drawn = np.random.default_rng(seed).random(len(y)) < n_rows / len(y)
-        n_numbers = n_rows * (_NUMBER_COSTS if is_number else y.max() + 1)
-        learner = (DecisionTreeRegressor if is_number else DecisionTreeClassifier)(
-            splitter="best" if best_cuts else "random",
-            max_features=round(n_tried),
-            min_samples_leaf=max(1 + (len(y) > 20), n_numbers // _MOST_NUMBERS),
-            random_state=seed,
-        )
-        with config_context(skip_parameter_validation=True):
-            self.tree = learner.fit(rows, y, (bag & drawn).astype(float), check_input=False).tree_
-        self.held_out = self.tree.predict(np.ascontiguousarray(rows[self.left_out]))
-        self.importance = np.zeros(features.shape[1])
-        self.importance[columns] = self.tree.compute_feature_importances(normalize=False)
-
-
-def stored_trees(grown: Sequence[GrownTree]) -> Trees:
-    trees = [each.tree for each in grown]
-    children = [np.column_stack([tree.children_left, tree.children_right]) for tree in trees]
-    return Trees(
-        np.array([tree.node_count for tree in trees]),
-        np.concatenate(children, dtype=np.int32),
-        np.concatenate([each.columns[each.tree.feature.clip(0)] for each in grown], dtype=np.int32),
-        np.concatenate([tree.threshold for tree in trees]),
-        np.concatenate(
-            [tree.value[tree.children_left == -1, 0] for tree in trees], dtype=np.float32
-        ),
-    )

@@ -16,10 +16,12 @@ _UNLIKE_FROM, _UNLIKE_BY = 0.45, 0.07
 def table_trust(
     consensus: Consensus, around: Surroundings, labels: np.ndarray, opposed: float = 0
 ) -> tuple[Trust, Signs]:
-    """Of the final `labels`; and the signs that it rests on."""
+    """Of the final `labels` of all rows or the first; and the signs that it rests on."""
     reference, ballot, final = around.reference, consensus.ballot, around.measures(labels)
     best, weights = labels.argmax(axis=1), ballot.weights()
-    agreeing = np.array([np.mean(voter.argmax(axis=1) == best) for voter in ballot.voters])
+    agreeing = np.array(
+        [np.mean(voter[: len(best)].argmax(axis=1) == best) for voter in ballot.voters]
+    )
     shares = np.bincount(best, minlength=labels.shape[1]) / len(best)
     broken, distance = (
         reference.pattern.broken(consensus.features, shares),

@@ -11,7 +11,7 @@ from lrda.numerics.lrda.table.corrections import compare_columns
 from lrda.numerics.lrda.table.first_target import FirstTarget
 from lrda.numerics.lrda.table.fit import fit_table, in_double_precision
 from lrda.numerics.lrda.table.readings import weigh_readings
-from lrda.numerics.lrda.table.signs import Surroundings
+from lrda.numerics.lrda.table.reference import JUDGED_ROWS
 from lrda.numerics.lrda.table.trust import table_trust
 from lrda.numerics.lrda.table.voters import TableVoters
 from lrda.numerics.lrda.views import Embedding, TableView
@@ -31,9 +31,9 @@ def update_table(model: TargetModel, batch: DomainRows, settings: Settings) -> T
     )
     comparison = compare_columns(reference.view(old), first.moments, batch.X)
     consensus = weigh_readings(reference, comparison, batch, usual_factors=first.class_factors)
-    moved = Surroundings.of(reference.embedding.project(consensus.features), reference)
     # Undoing a drift never takes rows further from the source. Mistaking other shares for it does.
-    is_further = np.arcsinh(moved.distance) > consensus.task_signs["distance"] + _NOTICEABLY
+    before, after = consensus.uncorrected, consensus.corrected
+    is_further = np.arcsinh(after.distance) > np.arcsinh(before.distance) + _NOTICEABLY
     new = old if is_further else consensus.voters.correction
 
     def following(embedding: Embedding) -> Embedding:
@@ -47,14 +47,13 @@ def update_table(model: TargetModel, batch: DomainRows, settings: Settings) -> T
     model = replace(
         model,
         embedding=following(model.embedding),
-        voters=replace(voters, readings=readings),
+        voters=replace(voters, readings=readings, correction=new),
         novelty=replace(
             model.novelty, embedding=following(cast(Embedding, model.novelty.embedding))
         ),
     )
-    steps = model.steps(X)
-    around = Surroundings.of(steps.rows.astype(np.float32), reference)
-    trust = table_trust(consensus, around, model.evidence(steps).labels)[0]
+    labels = model.evidence(model.steps(X[:JUDGED_ROWS])).labels
+    trust = table_trust(consensus, before if is_further else after, labels)[0]
     return model.trusted_on_batch(trust, len(batch.y))
 
 

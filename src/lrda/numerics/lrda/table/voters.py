@@ -6,7 +6,6 @@ import numpy as np
 
 from lrda.numerics.arrays import Array, OnHost, dense, normalised, to_device_of, to_host
 from lrda.numerics.lrda.model import Steps
-from lrda.numerics.lrda.table.corrections import mean_correction
 from lrda.numerics.lrda.table.first_target import FirstTarget
 from lrda.numerics.lrda.table.label_residual import LabelResidual
 from lrda.numerics.lrda.table.reference import Reference
@@ -21,20 +20,20 @@ class Reading:
     correction: Correction
     class_factors: np.ndarray
 
+    def proba(self, source_proba: np.ndarray) -> np.ndarray:
+        """From what the source model says of rows under the correction."""
+        return normalised(source_proba * self.class_factors)
+
 
 @record("lrda.table-voters")
 class TableVoters(OnHost):
     reference: Reference
     readings: list[Reading]
     weights: list[float]
+    correction: Correction
+    """The readings' mean."""
     label_residual: LabelResidual | None = None
     first_target: FirstTarget | None = None
-
-    @property
-    def correction(self) -> Correction:
-        corrections = [reading.correction for reading in self.readings]
-        view = cast(TableView, self.reference.embedding.view)
-        return mean_correction(view, corrections, np.array(self.weights))
 
     def vote(self, steps: Steps) -> tuple[Array, Array]:
         X, total = dense(to_host(steps.used)), np.zeros(1)
@@ -42,9 +41,7 @@ class TableVoters(OnHost):
         distinct = {reading.correction.key: reading.correction for reading in self.readings}
         proba = {key: self.reference.proba(correction, X) for key, correction in distinct.items()}
         for reading, weight in zip(self.readings, self.weights, strict=True):
-            total = total + weight * normalised(
-                proba[reading.correction.key] * reading.class_factors
-            )
+            total = total + weight * reading.proba(proba[reading.correction.key])
         if self.label_residual:
             total = self.label_residual.corrected(total, to_host(steps.features))
         voted = to_device_of(total.astype(np.float32), steps.used)
@@ -53,4 +50,4 @@ class TableVoters(OnHost):
     def for_source(self, embedding: Embedding) -> "TableVoters":
         correction = cast(TableView, embedding.view).correction
         reading = Reading(correction, np.ones(len(self.reference.shares)))
-        return TableVoters(self.reference, [reading], [1.0])
+        return TableVoters(self.reference, [reading], [1.0], correction)
