@@ -18,11 +18,13 @@ from lrda.numerics.lrda.sources import choose_sources
 from lrda.numerics.lrda.table.columns import fit_view
 from lrda.numerics.lrda.table.label_residual import MOST_LABELS
 from lrda.numerics.lrda.table.own_model import Learner
-from lrda.numerics.lrda.vote import without_negligible
+from lrda.numerics.lrda.vote import stand_ins, without_negligible
 
 _FEWEST_ROWS = 30
 _TRUST_IN_LIKELIHOOD = 0.5
 _N_BANDS = 3
+_UNNOTICED = 0.01
+"""A squared change in the vote, as a share of the source's squared error."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,9 @@ def fit_regression(
     is_amount = 0 <= np.fmin.reduce(np.r_[source.y, given]) < reference.units.scale
     model = replace(fit.model, columns=columns, is_amount=bool(is_amount))
     if not target:  # new rows are then taken to be like the source's
-        voters = replace(model.voters, weights=np.eye(len(READINGS))[0])
+        voters = replace(
+            model.voters, weights=np.eye(len(READINGS))[0], stand_ins=[0] * len(READINGS)
+        )
         model = replace(model, voters=voters)
         fit = replace(fit, vote=voters.vote(seen, fit.readings.members))
     return replace(fit, model=model, leading_source=used[0])
@@ -103,7 +107,15 @@ def update_regression(model: TargetModel, batch: DomainRows) -> Fit:
 
 def _voters(reference: Reference, readings: Readings, evidence: np.ndarray) -> Voters:
     scores = weighted(WEIGHTS["vote"], readings.signs) + evidence
-    return Voters(reference, readings.corrections, without_negligible(softmax(scores[None])[0]))
+    weights = without_negligible(softmax(scores[None])[0])
+    votes = reference.model.mixed(readings.members)
+
+    def is_unnoticed(own: int, other: int) -> bool:
+        # One more row differs by the outcome's whole spread, since a few rows prove little.
+        change = (np.sum((votes[own] - votes[other]) ** 2) + 1) / votes.shape[1]
+        return weights[own] * change <= _UNNOTICED * reference.error**2
+
+    return Voters(reference, readings.corrections, weights, stand_ins(weights, is_unnoticed))
 
 
 def _evidence(errors: np.ndarray, usual: float) -> np.ndarray:

@@ -12,6 +12,7 @@ _PENALTIES = np.geomspace(1e-7, 100, 19)
 """In multiples of a column's mean sum of squares."""
 _AS_GOOD = 1.02
 """Of penalties that are about as good, the largest best survives a shift."""
+_ENOUGH_ROWS, _ROWS_A_COLUMN = 20_000, 200
 
 
 @record("lrda.regression.ridge")
@@ -63,8 +64,10 @@ def cross_fit(
     folds: np.ndarray,
     fit: Callable[[np.ndarray, np.ndarray], Ridge] = fit_ridge,
 ) -> CrossFit:
+    """The rows are shuffled, and only the first are learnt if more would hardly matter."""
     held_out = np.full(len(y), y.mean())
+    is_learnt = np.arange(len(y)) < max(_ENOUGH_ROWS, _ROWS_A_COLUMN * rows.shape[1])
     for own in folds == np.unique(folds)[:, None]:
-        if not own.all():
-            held_out[own] = fit(rows[~own], y[~own]).predict(rows[own])
-    return CrossFit(fit(rows, y), held_out)
+        if (others := is_learnt & ~own).any():
+            held_out[own] = fit(rows[others], y[others]).predict(rows[own])
+    return CrossFit(fit(rows[is_learnt], y[is_learnt]), held_out)

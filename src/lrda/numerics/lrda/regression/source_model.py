@@ -22,6 +22,8 @@ from lrda.records import record
 Model = TypeVar("Model", covariant=True)
 
 _N_TREES = 32
+_WHOLE_FOREST_FROM = 0.3
+"""The trees' weight among the members."""
 _N_LANDMARKS = 100
 _TAIL_START = 2.0
 _STRAIGHT_UP_TO = 30.0
@@ -42,7 +44,10 @@ class Bend:
     factor: np.ndarray | float
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        return np.arcsinh((values - self.origin) / self.width) * self.factor
+        steps = np.divide(values - self.origin, self.width, dtype=float)
+        # This is `np.arcsinh`, in a third of its time.
+        bent = np.copysign(np.log(np.abs(steps) + np.sqrt(steps**2 + 1)), steps)
+        return (bent * self.factor).astype(values.dtype, copy=False)
 
     def undo(self, bent: np.ndarray) -> np.ndarray:
         return np.sinh(bent / self.factor) * self.width + self.origin
@@ -82,7 +87,6 @@ class SourceModel:
     kernel: Ridge
     linear_parts: np.ndarray
     weights: np.ndarray
-    error: float
     shown: ClassVar[None] = None
     """Unlike a model of the user's, it takes the features."""
 
@@ -92,7 +96,7 @@ class SourceModel:
         linear = np.array([each.predict(features) for each in self.linears])
         curved = [
             self.trees.predict(damped),
-            self.kernel.predict(_likeness(damped * self.metric, self.landmarks)),
+            self.kernel.predict(_similarities(damped * self.metric, self.landmarks, np.float32)),
         ]
         return np.vstack([linear, np.outer(self.linear_parts, linear[0]) + curved])
 
@@ -131,15 +135,17 @@ def fit_source_model(
     held_out += list(np.outer(_LINEAR_PARTS, held_out[0]) + curved)
     errors = np.mean((held_out - y) ** 2, axis=1) + TINY
     weights = (errors.min() / errors) ** _CHOOSINESS
+    weights /= weights.sum()
+    # Walking the trees is most of a prediction, and a small part of the mix needs only a few.
+    part = np.clip(weights[len(linears)] / _WHOLE_FOREST_FROM, 0.25, 1)
     model = SourceModel(
         linears,
-        stored_trees(trees),
+        stored_trees(trees[: round(part * len(trees))]),
         metric,
         landmarks,
         kernel,
         np.array(_LINEAR_PARTS),
-        weights / weights.sum(),
-        float(errors.min() ** 0.5),
+        weights,
     )
     return SourceFit(model, model.mixed(np.array(held_out)), folds)
 
@@ -190,12 +196,15 @@ def _fit_kernel(
     rows: np.ndarray, landmarks: np.ndarray, y: np.ndarray, folds: np.ndarray
 ) -> tuple[Ridge, np.ndarray]:
     """Kernel ridge regression in the span of the landmarks, and its held-out values."""
-    likeness = _likeness(rows, landmarks)
-    values, vectors = np.linalg.eigh(likeness[: len(landmarks)])
+    similarities = _similarities(rows, landmarks)
+    values, vectors = np.linalg.eigh(similarities[: len(landmarks)])
     whitening = vectors / np.sqrt(values.clip(1e-6))
-    fit = cross_fit(likeness @ whitening, y, folds)
+    fit = cross_fit(similarities @ whitening, y, folds)
     return replace(fit.ridge, weights=whitening @ fit.ridge.weights), fit.held_out
 
 
-def _likeness(rows: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    return np.exp(2 * rows @ landmarks.T - squared_norms(rows)[:, None] - squared_norms(landmarks))
+def _similarities(rows: np.ndarray, landmarks: np.ndarray, dtype: type = float) -> np.ndarray:
+    exponents = rows @ (2 * landmarks.T)
+    exponents -= squared_norms(rows)[:, None]
+    exponents -= squared_norms(landmarks)
+    return np.exp(exponents, dtype=dtype)

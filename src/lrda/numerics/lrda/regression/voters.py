@@ -34,6 +34,8 @@ class Voters:
     reference: Reference
     corrections: list[Correction]
     weights: np.ndarray
+    stand_ins: list[int] | None = None
+    """For each reading, the one that is asked in its place, if not each is asked itself."""
 
     @property
     def correction(self) -> Correction:
@@ -46,8 +48,12 @@ class Voters:
     def vote(self, X: np.ndarray, members: np.ndarray | None = None) -> Vote:
         """`members` are as in `Readings`, if they are known already."""
         reference, model = self.reference, self.reference.model
-        if members is None:
-            members = np.array([reference.members(c, X) for c in self.corrections])
+        asked = self.stand_ins or range(len(self.corrections))
+        answers = {
+            i: reference.members(self.corrections[i], X) if members is None else members[i]
+            for i in set(asked)
+        }
+        members = np.array([answers[i] for i in asked])
         votes = model.mixed(members)
         values = self.weights @ votes
         by_reading = (self.weights > 0)[:, None] * (votes - values)
