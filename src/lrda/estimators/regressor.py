@@ -167,7 +167,7 @@ class LRDARegressor(RegressorMixin, BlockwiseEstimator):
         check_number("The number of rows to suggest", n_rows, 1, integer=True)
         if not len(self.transduction_):
             raise InputError("There are no rows to suggest: the model was fitted without a target.")
-        turns = chain(*zip_longest(*(each.most_telling(n_rows) for each in self.candidates_)))
+        turns = chain(*zip_longest(*(each.best(n_rows) for each in self.candidates_)))
         chosen = np.array([number for number in turns if number is not None], np.intp)
         if len(chosen) >= n_rows:
             return chosen[:n_rows]
