@@ -256,6 +256,14 @@ def test_a_source_that_teaches_nothing_is_not_to_be_used(y, reason):
     assert rmse(model.transduction_, y.mean()) < 0.3 * y.std() + 1e-9
 
 
+def test_a_large_drift_that_is_probably_undone_only_asks_for_labels():
+    X, clean = np.random.default_rng(0).normal(size=(2, 400, 8))
+    model = fit(X=X, y=X.sum(axis=1), X_target=clean + 5)
+    assert rmse(model.transduction_, clean.sum(axis=1)) < model.source_spread_
+    assert model.estimated_error_ > 1.5 * model.source_spread_
+    assert model.verdict_ == "check some labels"
+
+
 def test_labels_that_the_model_cannot_explain_say_so():
     assert fit(y_target=given(range(60), TRUTH[::-1])).verdict_ == "do not use"
 

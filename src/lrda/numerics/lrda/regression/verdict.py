@@ -1,6 +1,6 @@
 """Whether a target's predictions can be used, and why not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,14 +35,26 @@ def findings(fit: Fit) -> list[Finding]:
         reason = "The source teaches nothing: on its own held-out rows, its mean does as well."
         return [Finding(DO_NOT_USE, reason)]
     found = [Finding(CHECK, reason) for reason in _doubts(fit)]
-    if fit.usual_error > _HOPELESS * reference.units.scale:
-        reason = "The expected error is larger than the outcome's whole spread in the source."
+    if _likely_error(fit) > _HOPELESS:
+        reason = "The likely error is larger than the outcome's whole spread in the source."
         found.insert(0, Finding(DO_NOT_USE, reason))
     return found
 
 
 def worst(found: list[Finding]) -> str:
     return max((finding.verdict for finding in found), key=VERDICTS.index, default=FINE)
+
+
+def _likely_error(fit: Fit) -> float:
+    """The root mean square, in standard units, if the leading reading is the truth.
+
+    After a large drift, the expected error is mostly a small chance that the change is real and
+    every row far off. That calls for a few labels, and is no reason to discard the predictions.
+    """
+    vote, leading = fit.vote, fit.model.voters.weights.argmax()
+    settled = replace(vote, doubts=vote.doubts | {"readings disagree": np.zeros_like(vote.values)})
+    variances = fit.model.spread.errors(settled) ** 2 + vote.by_reading[leading] ** 2
+    return float(np.sqrt(variances.mean()))
 
 
 def _doubts(fit: Fit) -> list[str]:
