@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from array_api_compat import is_torch_array
 from scipy import sparse
-from sklearn.utils.validation import check_array
 
 from lrda.errors import InputError
 from lrda.numerics.arrays import to_host
@@ -19,6 +18,8 @@ def on_host(X: Any) -> Any:
 
 def as_numbers(X: Any, name: str) -> Any:
     """`X` as a float32 or float64 array or CSR matrix, copied only if it must be. NaN is a gap."""
+    from sklearn.utils.validation import check_array
+
     X = X.compute() if is_dask(X) else on_host(X)
     is_half = str(getattr(X, "dtype", "")) == "float16"
     try:

@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_regressor
 
 from lrda.files.labels import labels_as_text
 from lrda.workflow.resources import reads_blocks
 
 Answers = dict[str, np.ndarray]
 """`label` (as text) and `confidence`; or `value`, and `lower` and `upper` of its 90% interval."""
+
+
+def is_regressor(model: Any) -> bool:
+    """Unlike scikit-learn's function of this name, it needs no import of that."""
+    return hasattr(model, "predict_interval")
 
 
 def fitted_answers(model: Any, rows: np.ndarray | slice = slice(None)) -> Answers:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from lrda.estimators.base import DomainEstimator
 from lrda.files import Dataset, StoredRows
 from lrda.tables.stored import schema_of
 
@@ -29,7 +28,7 @@ class ColumnsRead:
     """The reason for each column."""
 
 
-def columns_read(model: DomainEstimator, datasets: Sequence[Dataset]) -> ColumnsRead | None:
+def columns_read(model: Any, datasets: Sequence[Dataset]) -> ColumnsRead | None:
     """None for images. The first dataset sets the columns."""
     first, encoding = datasets[0], model.encoding_
     if first.images is not None:

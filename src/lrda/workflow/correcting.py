@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import is_regressor
 
 from lrda.errors import InputError
 from lrda.estimators.lrda import LRDA
@@ -28,6 +27,7 @@ from lrda.tables.named import as_named
 from lrda.tables.names import LABEL, listed, made_unique, placeholders
 from lrda.tables.replacing import with_numbers
 from lrda.tables.stored import schema_of
+from lrda.workflow.answers import is_regressor
 from lrda.workflow.own_tables import Origin
 from lrda.workflow.reading import Reading
 from lrda.workflow.scoring import sample

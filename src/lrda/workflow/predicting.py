@@ -9,10 +9,9 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_regressor
 
 from lrda.errors import InputError
-from lrda.estimators.loading import load
+from lrda.estimators.loading import load, load_to_predict
 from lrda.estimators.result import Result, unknown_name
 from lrda.files import Dataset, Layout, StoredRows, writing_table
 from lrda.files.outputs import write_together
@@ -21,14 +20,14 @@ from lrda.progress import track
 from lrda.tables.names import listed
 from lrda.tables.stored import Selected
 from lrda.verdicts import DO_NOT_USE
-from lrda.workflow.answers import joined, new_answers
+from lrda.workflow.answers import is_regressor, joined, new_answers
 from lrda.workflow.columns_read import columns_read
 from lrda.workflow.inputs import require_same_backbone
 from lrda.workflow.measurements import with_outcomes
 from lrda.workflow.output_rows import OutputRows
 from lrda.workflow.outputs import CORRECTED, PREDICTIONS, checked_outputs
 from lrda.workflow.reading import Reading, open_input, with_features
-from lrda.workflow.resources import placing, use_resources
+from lrda.workflow.resources import placing, reads_blocks, use_resources
 from lrda.workflow.summary import Summary, class_names, summarise
 from lrda.workflow.texts import encode_ahead
 
@@ -71,7 +70,7 @@ def predict(
     outputs = checked_outputs(
         {PREDICTIONS: output, CORRECTED: corrected}, reading.paths(model, data)
     )
-    estimator = load(model)
+    estimator = load_to_predict(model) if corrected is None else load(model)
     if (fitted := Result.of(estimator)).verdict == DO_NOT_USE:
         reasons = " ".join(fitted.verdict_reasons or ())
         warnings.warn(f'{model} was saved with the verdict "do not use". {reasons}', stacklevel=2)
@@ -128,7 +127,7 @@ def read_for_model(estimator: Any, data: Place, reading: Reading) -> Dataset:
         id=reading.id or saved.id,
         ignore=[*reading.ignore, *saved.ignore],
         backbone=backbone,
-        end_to_end=not estimator._takes_tables(),
+        end_to_end=bool(estimator.get_params().get("backbone")),
     )
     like = Layout() if saved.images or reading.end_to_end else _layout(estimator)
     labels = [*class_names(estimator), *filter(None, [unknown_name(estimator)])]
@@ -156,7 +155,8 @@ def read_for_model(estimator: Any, data: Place, reading: Reading) -> Dataset:
 
 
 def _layout(estimator: Any) -> Layout:
-    saved, encoding = estimator.input_, estimator._encoding
+    # A model of format 1 has the names of its columns, but no `encoding_`.
+    saved, encoding = estimator.input_, getattr(estimator, "_encoding", estimator.encoding_)
     names = encoding.names if encoding and encoding.has_names else None
     kinds = encoding and encoding.kinds
     return Layout(estimator.n_features_in_, names, saved.first_index, kinds, saved.n_unused)
@@ -169,7 +169,8 @@ def domain_argument(estimator: Any, target_number: int | None) -> dict[str, int]
     n_targets = estimator.input_.n_targets or target_number
     if not 1 <= target_number <= n_targets:
         raise InputError(f"The model has no target {target_number}: it has {n_targets}.")
-    tells_targets_apart = "sample_domain" in signature(estimator.predict).parameters
+    predicts = estimator.predict_blocks if reads_blocks(estimator) else estimator.predict
+    tells_targets_apart = "sample_domain" in signature(predicts).parameters
     return {"sample_domain": -target_number} if tells_targets_apart else {}
 
 

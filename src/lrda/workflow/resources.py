@@ -39,7 +39,7 @@ def use_resources(estimator: Any, reading: Reading) -> None:
         device = None if reading.device == "cpu" else reading.device
         if reading.scheduler is None:
             block_device(device)
-        wanted = {"device": device, "memory": reading.memory or estimator.memory}
+        wanted = {"device": device, "memory": reading.memory or estimator.get_params()["memory"]}
     else:
         wanted = {"device": reading.device} if reading.device else {}
     estimator.set_params(**{name: wanted[name] for name in wanted.keys() & estimator.get_params()})

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_regressor
 
 from lrda.estimators.method_names import method_name
 from lrda.estimators.result import Result, unknown_name
@@ -14,7 +13,7 @@ from lrda.estimators.scores import score_labels, score_values
 from lrda.files.labels import is_labelled
 from lrda.files.outcomes import outcomes_of
 from lrda.verdicts import MANY_UNKNOWN
-from lrda.workflow.answers import Answers, as_texts
+from lrda.workflow.answers import Answers, as_texts, is_regressor
 from lrda.workflow.columns_read import ColumnsRead
 from lrda.workflow.reading import CLASSIFICATION, REGRESSION
 
