@@ -11,7 +11,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from pyarrow import parquet
 
-from lrda.files import open_dataset, read_dataset
+from lrda import InputError
+from lrda.files import open_dataset, read_dataset, writing_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*not used as features")
 X = np.random.default_rng(0).normal(size=(60, 2))
@@ -19,7 +20,7 @@ FRAME = pd.DataFrame(X, columns=["a", "b"]).assign(label=["x", "y"] * 30)
 
 
 @pytest.fixture(params=[read_dataset, open_dataset])
-def read(request, tmp_path):
+def read(request, tmp_path, parquet_reader):
     def read_table(table):
         table = table if isinstance(table, pa.Table) else pa.Table.from_pandas(table)
         parquet.write_table(table, tmp_path / "t.parquet", row_group_size=25)
@@ -70,3 +71,20 @@ def test_decimals_uuids_tensors_and_durations(read):
     dataset = read(pa.table(columns))
     assert_array_equal(dataset.X[:], np.column_stack([[1.25] * 60, [90] * 60, X]))
     assert (dataset.ids.tolist(), dataset.y.tolist()) == (list(map(str, ids)), ["0", "1"] * 30)
+
+
+@pytest.mark.parametrize("open_file", [read_dataset, open_dataset])
+def test_a_cut_file_is_refused_quietly(tmp_path, capfd, open_file, parquet_reader):
+    (path := tmp_path / "t.parquet").write_bytes(FRAME.to_parquet()[:-100])
+    with pytest.raises(InputError, match="not a Parquet file, or is damaged"):
+        open_file(path)
+    assert capfd.readouterr().err == ""
+
+
+def test_pieces_are_written_as_one_file(tmp_path):
+    with writing_table(tmp_path / "p[1].parquet") as write:
+        for rows in np.split(np.arange(6), 3):
+            write({"id": rows, "label": np.where(rows > 1, "a", None)})
+    [path] = tmp_path.iterdir()
+    expected = {"id": [*range(6)], "label": [None, None, *"aaaa"]}
+    assert parquet.ParquetFile(path).read().to_pydict() == expected

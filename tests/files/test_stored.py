@@ -68,7 +68,7 @@ def test_npy_with_its_labels_in_a_column():
 
 
 @pytest.mark.parametrize("place", ["one.parquet", "parts", "by-label"])
-def test_parquet(place):
+def test_parquet(place, parquet_reader):
     FRAME.to_parquet("one.parquet", row_group_size=700)
     FRAME.sort_values("label", kind="stable").to_parquet("by-label", partition_cols="label")
     write_parts()
@@ -83,7 +83,7 @@ def test_parquet(place):
         assert_rows(open_dataset(place, like=like).X, X[expected.index][:, [4, 1]])
 
 
-def test_parquet_with_a_column_of_vectors_and_late_labels():
+def test_parquet_with_a_column_of_vectors_and_late_labels(parquet_reader):
     late = np.where(np.arange(len(X)) < 1100, None, Y)
     pd.DataFrame({"embedding": list(X), "label": late}).to_parquet("x.parquet")
     dataset = open_dataset("x.parquet")

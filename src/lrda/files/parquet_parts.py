@@ -1,77 +1,67 @@
-"""Reading ranges of rows from Parquet files.
-
-PyArrow streams within a row group, where Polars would map the file and decode the whole group.
-"""
+"""A Parquet file or folder as a table: whole, or in ranges of rows."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
-from pyarrow import parquet
 
 from lrda.errors import InputError
 from lrda.files.parquet_folders import find_parts, folder_columns
+from lrda.files.parquet_readers import open_reader, read_schema, read_whole, refusing_damage
 from lrda.files.table import Table
-from lrda.tables.frames import from_arrow, stored_index
+from lrda.tables.arrow import from_arrow, index_notes, stored_index
 from lrda.tables.names import listed
 
 _BATCH_VALUES, _MOST_BATCH_ROWS = 2**21, 65_536
-_BUFFER_BYTES = 2**16  # of each column
 
 
 @dataclass(frozen=True)
-class _Group:
-    file: Path
-    number: int
-    first_row: int
-    """Within its file."""
+class _File:
+    path: Path
+    stored: list[str]
+    index: list[str]
+    ranges: dict[str, range]
+    """An index that counts evenly is only described in the metadata."""
     folder_cells: dict[str, str | None]
+
+    @classmethod
+    def of(cls, path: Path, schema: Any, n_rows: int, folder_cells: dict[str, str | None]) -> Self:
+        ranges, names = {}, schema.names
+        for index in index_notes(schema):
+            if isinstance(index, dict) and index.get("name") not in (None, *names):
+                ids = range(index["start"], index["stop"], index["step"])
+                # The parts of a partitioned table each describe the index of the whole.
+                if len(ids) == n_rows:
+                    ranges[str(index["name"])] = ids
+        cells = {name: cell for name, cell in folder_cells.items() if name not in names}
+        return cls(path, names, [*stored_index(schema), *ranges], ranges, cells)
+
+    @property
+    def columns(self) -> set[str]:
+        return {*self.stored, *self.ranges, *self.folder_cells}
+
+    def table(self, cells: pl.DataFrame, first_row: int) -> Table:
+        rows = np.arange(first_row, first_row + cells.height)
+        added = {name: pl.lit(cell, pl.String) for name, cell in self.folder_cells.items()}
+        added |= {
+            name: pl.lit(pl.Series(ids.start + ids.step * rows))
+            for name, ids in self.ranges.items()
+        }
+        cells = cells.with_columns(**added) if added else cells
+        return Table(str(self.path), cells, rows + 1, index=self.index)
 
 
 def read_parquet(path: Path) -> Table:
     """One whole file."""
-    with _opened(path) as opened:
-        if not opened.metadata.num_rows:
+    with refusing_damage(path):
+        cells = read_whole(path, schema := read_schema(path))
+        if not cells.height:
             raise InputError(f"{path} has no rows.")
-        return _as_table(opened.read(), _Index.of(opened), _Group(path, 0, 0, {}), 0)
-
-
-@dataclass(frozen=True)
-class _Index:
-    """What pandas saves of a frame's index."""
-
-    columns: list[str]
-    ranges: dict[str, range]
-    """An index that counts evenly is only described in the metadata."""
-
-    @classmethod
-    def of(cls, opened: Any) -> "_Index":
-        schema, ranges = opened.schema_arrow, {}
-        for index in (schema.pandas_metadata or {}).get("index_columns", ()):
-            if isinstance(index, dict) and index.get("name") not in (None, *schema.names):
-                ids = range(index["start"], index["stop"], index["step"])
-                # The parts of a partitioned table each describe the index of the whole.
-                if len(ids) == opened.metadata.num_rows:
-                    ranges[str(index["name"])] = ids
-        return cls([*stored_index(schema), *ranges], ranges)
-
-
-def _as_table(batch: Any, index: _Index, group: _Group, first_row: int) -> Table:
-    rows = np.arange(first_row, first_row + len(batch))
-    added = {
-        name: pl.lit(cell, pl.String)
-        for name, cell in group.folder_cells.items()
-        if name not in batch.column_names
-    }
-    counted = {name: pl.Series(ids.start + ids.step * rows) for name, ids in index.ranges.items()}
-    cells = from_arrow(batch).with_columns(**added, **counted)
-    return Table(str(group.file), cells, rows + 1, index=index.columns)
+        return _File.of(path, schema, cells.height, {}).table(cells, 0)
 
 
 class ParquetParts:
@@ -79,25 +69,22 @@ class ParquetParts:
 
     def __init__(self, path: Path) -> None:
         self.starts, self.values_a_row = [0], 1
-        self._groups: list[_Group] = []
-        columns: dict[Path, set[str]] = {}
-        for file in find_parts(path) if path.is_dir() else [path]:
-            cells = folder_columns(file, path) if path.is_dir() else {}
-            with _opened(file) as opened:
-                metadata, first_start = opened.metadata, self.starts[-1]
-                for number in range(metadata.num_row_groups):
-                    if not (group := metadata.row_group(number)).num_rows:
-                        continue
-                    if not self._groups:
-                        chunks = map(group.column, range(group.num_columns))
-                        n_values = sum(chunk.num_values for chunk in chunks)
-                        self.values_a_row = max(n_values // group.num_rows, 1)
-                    first_row = self.starts[-1] - first_start
-                    self._groups.append(_Group(file.resolve(), number, first_row, cells))
-                    self.starts.append(self.starts[-1] + group.num_rows)
-                if metadata.num_rows:
-                    columns[file] = {*opened.schema_arrow.names, *cells, *_Index.of(opened).ranges}
-                    _require_same_columns(columns, file)
+        self._groups: list[tuple[_File, int, int]] = []
+        """Each with its number and its first row within its file."""
+        for part in find_parts(path) if path.is_dir() else [path]:
+            cells = folder_columns(part, path) if path.is_dir() else {}
+            with refusing_damage(part):
+                schema = read_schema(part)
+                sizes, n_values = open_reader(part).groups()
+                file = _File.of(part.resolve(), schema, sum(sizes), cells)
+            if not any(sizes):
+                continue
+            if self._groups:
+                file = _like_first(file, self._groups[0][0])
+            self.values_a_row, first_start = max(self.values_a_row, n_values), self.starts[-1]
+            for number in np.flatnonzero(sizes).tolist():
+                self._groups.append((file, number, self.starts[-1] - first_start))
+                self.starts.append(self.starts[-1] + sizes[number])
         if not self._groups:
             raise InputError(f"{path} has no rows.")
 
@@ -122,38 +109,23 @@ class ParquetParts:
     def _batches(self, first_group: int, columns: Sequence[str] | None) -> Iterator[Table]:
         size = min(max(_BATCH_VALUES // self.values_a_row, 256), _MOST_BATCH_ROWS)
         wanted = set(columns or ())
-        for group in self._groups[first_group:]:
-            row = group.first_row
-            with _opened(group.file) as opened:
-                own, index = opened.schema_arrow.names, _Index.of(opened)
+        for file, number, row in self._groups[first_group:]:
+            stored = [name for name in file.stored if name in wanted] if wanted else file.stored
+            with refusing_damage(file.path):
                 # Without a column of its own, a batch would have no height.
-                stored = [name for name in own if name in wanted] if wanted else own
-                for batch in opened.iter_batches(
-                    size, [group.number], stored or own[:1], use_threads=False
-                ):
-                    yield _as_table(batch, index, group, row)
-                    row += len(batch)
+                batches = open_reader(file.path).batches(number, size, stored or file.stored[:1])
+                for batch in batches:
+                    yield file.table(from_arrow(batch, only_text_has_levels=True), row)
+                    row += batch.num_rows
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_cursor"}
 
 
-@contextmanager
-def _opened(file: Path) -> Iterator[Any]:
-    try:
-        with parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False) as opened:
-            yield opened
-    except MemoryError:
-        raise
-    except (pa.ArrowException, OSError) as error:
-        if getattr(error, "errno", None):
-            raise
-        raise InputError(f"{file} is not a Parquet file, or is damaged ({error}).") from None
-
-
-def _require_same_columns(columns: dict[Path, set[str]], file: Path) -> None:
-    first = next(iter(columns))
-    if odd := sorted(columns[first] ^ columns[file]):
-        raise InputError(f"The parts {first} and {file} differ in the column {listed(odd)}.")
-    if file != first:
-        del columns[file]
+def _like_first(file: _File, first: _File) -> _File:
+    if odd := sorted(first.columns ^ file.columns):
+        raise InputError(
+            f"The parts {first.path} and {file.path} differ in the column {listed(odd)}."
+        )
+    # Thousands of wide parts then share one list of names.
+    return replace(file, stored=first.stored) if file.stored == first.stored else file

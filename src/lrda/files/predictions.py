@@ -109,23 +109,14 @@ def _cells(column: np.ndarray, is_rounded: bool) -> list[Any]:
 
 @contextmanager
 def _parquet(path: Path) -> Iterator[Callable[[Block], None]]:
-    import pyarrow as pa
-    from pyarrow import parquet
+    import polars as pl
 
-    writer = None
-    with ExitStack() as stack:
+    from lrda.files.parquet_writer import writing_parquet
 
-        def write(block: Block) -> None:
-            nonlocal writer
-            table = pa.table(
-                {
-                    name: pa.array(column, from_pandas=True)
-                    if column.dtype.kind in "iuf"
-                    else pa.array(column.tolist(), pa.string())
-                    for name, column in block.items()
-                }
-            )
-            writer = writer or stack.enter_context(parquet.ParquetWriter(path, table.schema))
-            writer.write_table(table)
+    def series(name: str, column: np.ndarray) -> pl.Series:
+        if column.dtype.kind in "iuf":
+            return pl.Series(name, column, nan_to_null=True)
+        return pl.Series(name, column.tolist(), pl.String)
 
-        yield write
+    with writing_parquet(path) as write:
+        yield lambda block: write(pl.DataFrame([series(*item) for item in block.items()]))

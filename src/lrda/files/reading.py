@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from lrda.errors import InputError
+from lrda.estimators.columns import require_finite
 from lrda.files import parquet_folders, svmlight
 from lrda.files.arrays import dataset_from_arrays, read_numpy
 from lrda.files.dataset import Dataset, Layout, Roles
@@ -244,7 +245,5 @@ def _checked(dataset: Dataset, like: Layout | None) -> Dataset:
 
 
 def _as_floats(name: str, block: Any, first_row: int) -> Any:
-    from lrda.estimators.columns import require_finite  # It imports scikit-learn.
-
     require_finite(block, name, first_row, allow_gaps=True)
     return block.astype(np.result_type(block.dtype, np.float32), copy=False)

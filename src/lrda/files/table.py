@@ -9,6 +9,7 @@ import polars as pl
 
 from lrda.errors import InputError
 from lrda.files.spreadsheet import as_typed
+from lrda.tables.frames import from_columns
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,6 @@ def table_from_frame(frame: pl.DataFrame, name: str, has_header: bool = True) ->
 def table_from_array(array: np.ndarray, name: str) -> Table:
     """A structured array by its fields, or a matrix by its columns."""
     if array.dtype.names:
-        from lrda.tables.frames import from_columns  # It imports PyArrow.
-
         fields = array.dtype.names
         return table_from_frame(from_columns([array[field] for field in fields], fields), name)
     columns = {str(position): column for position, column in enumerate(array.T, start=1)}

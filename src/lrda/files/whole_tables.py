@@ -1,15 +1,14 @@
 """A user's table with all its columns, written again piece by piece."""
 
 from collections.abc import Iterable
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
-from pyarrow import parquet
 
 from lrda.atomic import replacing
 from lrda.errors import InputError
+from lrda.files.parquet_writer import writing_parquet
 from lrda.files.places import Place
 from lrda.files.predictions import separator_for
 from lrda.files.spreadsheet import as_text
@@ -40,7 +39,9 @@ def write_pieces(path: Place, pieces: Iterable[pl.DataFrame], style: Style) -> N
         if separator := separator_for(path):
             _write_text(temporary, pieces, separator, style)
         else:
-            _write_parquet(temporary, pieces)
+            with writing_parquet(temporary) as write:
+                for piece in pieces:
+                    write(piece)
 
 
 def _write_text(path: Path, pieces: Iterable[pl.DataFrame], separator: str, style: Style) -> None:
@@ -62,14 +63,3 @@ def _without_formulas(column: pl.Series) -> pl.Series:
         cells = [cell and as_text(cell) for cell in column.cast(pl.String)]
         return pl.Series(as_text(column.name), cells, pl.String)
     return column.alias(as_text(column.name))
-
-
-def _write_parquet(path: Path, pieces: Iterable[pl.DataFrame]) -> None:
-    with ExitStack() as stack:
-        writer = None
-        for table in map(pl.DataFrame.to_arrow, pieces):
-            writer = writer or stack.enter_context(parquet.ParquetWriter(path, table.schema))
-            try:
-                writer.write_table(table.cast(writer.schema))
-            except (ValueError, NotImplementedError) as error:
-                raise InputError(f"The parts of the table differ in type ({error}).") from None

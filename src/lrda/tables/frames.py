@@ -1,27 +1,24 @@
-"""The tables of other libraries as Polars frames."""
+"""NumPy's, pandas' and Dask's columns as Polars frames. Polars' own way would need PyArrow."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
-from pyarrow import compute
 
 from lrda.tables.stored import Partitions
 
-_NOT_OF_ONE_TYPE = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError)
-
-
-def from_arrow(table: Any) -> pl.DataFrame:
-    """An Arrow table or batch."""
-    columns = [_plain(column) for column in table.columns]
-    return pl.DataFrame(pa.table(columns, names=table.column_names))
+_FLAG, _VECTOR = (bool, np.bool_), (list, tuple, np.ndarray)
 
 
 def from_columns(columns: Sequence[Any], names: Sequence[str]) -> pl.DataFrame:
     """NumPy vectors or pandas series. A column of mixed types becomes text."""
-    return from_arrow(pa.table(list(map(_as_arrow, columns)), names=list(names)))
+    series = (_from_numpy(c) if isinstance(c, np.ndarray) else _from_series(c) for c in columns)
+    return pl.DataFrame(dict(zip(names, series, strict=True)))
 
 
 def from_pandas(frame: Any, names: Sequence[str]) -> pl.DataFrame:
@@ -42,56 +39,89 @@ def from_dask(frame: Any, names: Sequence[str]) -> Partitions:
     return Partitions(parts, cuts, len(names), from_pandas(frame._meta, names).schema)
 
 
-def stored_index(schema: pa.Schema) -> list[str]:
-    """The columns in which pandas or Dask has saved an index."""
-    indexes = (schema.pandas_metadata or {}).get("index_columns", ())
-    return [index for index in indexes if index in schema.names]
+def _from_series(column: Any) -> pl.Series:
+    dtype = column.dtype
+    if hasattr(dtype, "pyarrow_dtype") or getattr(dtype, "storage", None) == "pyarrow":
+        from lrda.tables.arrow import series_from_arrow
+
+        return series_from_arrow(column.array.__arrow_array__())
+    if hasattr(dtype, "categories"):
+        levels = pl.Series([*map(_as_text, dtype.categories), None], dtype=pl.Categorical)
+        return levels.gather(column.cat.codes.to_numpy(np.intp))  # A gap's code is -1.
+    if hasattr(dtype, "tz"):
+        column = column.dt.tz_localize(None)
+    elif hasattr(dtype, "freq"):
+        column = column.dt.to_timestamp()
+    elif hasattr(dtype, "numpy_dtype"):  # numbers or flags that may be NA
+        filled = _from_numpy(column.to_numpy(dtype.numpy_dtype, na_value=0))
+        return filled.set(pl.Series(column.isna().to_numpy()), None)
+    cells = column.to_numpy()
+    return _from_numpy(column.to_numpy(object, na_value=None) if cells.dtype == object else cells)
 
 
-def _as_arrow(column: Any) -> Any:
-    if hasattr(column, "sparse"):
-        column = column.sparse.to_dense()
-    elif isinstance(column, np.ndarray) and column.ndim > 1:
-        return pa.FixedSizeListArray.from_arrays(column.ravel(), column[0].size)
-    elif isinstance(column, np.ndarray) and column.dtype.kind in "ST":
-        column = column.astype(np.dtypes.StringDType()).astype(object)
-    elif isinstance(column, np.ndarray):
-        column = column.astype(column.dtype.newbyteorder("="), copy=False)
-    try:
-        return pa.array(column, from_pandas=True)
-    except (*_NOT_OF_ONE_TYPE, UnicodeEncodeError):
-        return pa.array(list(map(_as_text, column)), pa.string())
+def _from_numpy(column: np.ndarray) -> pl.Series:
+    kind = column.dtype.kind
+    if column.ndim > 1:
+        return _from_numpy(column.ravel()).reshape((len(column), column[0].size))
+    if kind not in "biufMm":
+        cells = column.astype(np.dtypes.StringDType()) if kind == "S" else column
+        return _from_objects(cells.tolist())
+    if kind == "f":
+        return pl.Series(column.astype("f4" if column.itemsize <= 4 else "f8"), nan_to_null=True)
+    if kind in "Mm" and np.datetime_data(column.dtype)[0] not in ("ms", "us", "ns"):
+        column = column.astype(f"{kind}8[ms]")
+    return pl.Series(column.astype(column.dtype.newbyteorder("="), copy=False))
 
 
-def _as_text(cell: Any) -> str | None:
-    # Arrow takes no half of a surrogate pair, as a cut tweet may end in.
-    return None if cell is None else str(cell).encode(errors="replace").decode()
+def _from_objects(cells: list[Any]) -> pl.Series:
+    """In the one type that all have, or else as text."""
+    if not set(map(type, cells)) <= {str, type(None)}:
+        cells = [None if _is_gap(cell) else cell for cell in cells]
+    types = set(map(type, cells)) - {type(None)}
+
+    def all_are(*kinds: Any) -> bool:
+        return all(issubclass(own, kinds) for own in types)
+
+    def each(convert: Any, dtype: Any) -> pl.Series:
+        return pl.Series([cell if cell is None else convert(cell) for cell in cells], dtype=dtype)
+
+    if not types:
+        return pl.Series(cells, dtype=pl.Null if cells else pl.String)
+    with suppress(TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+        if all_are(str):
+            return pl.Series(cells, dtype=pl.String)
+        if all_are(*_FLAG):
+            return each(bool, pl.Boolean)
+        if all_are(Integral):
+            return each(int, pl.Int64)
+        if all_are(Real):
+            return each(float, pl.Float64)
+        if all_are(Decimal) and any(cell is not None and cell % 1 for cell in cells):
+            return each(float, pl.Float64)
+        if all_are(date):
+            return each(_local_time, pl.Datetime("us"))
+        if all_are(timedelta):
+            return pl.Series(cells, dtype=pl.Duration("us"))
+        if all_are(*_VECTOR):
+            is_single = all(getattr(cell, "dtype", None) == "f4" for cell in cells)
+            entry = "f4" if is_single else "f8"
+            return each(lambda cell: pl.Series(np.ravel(np.asarray(cell, entry))), None)
+    if all_are(bytes, dict, set, time, *_VECTOR) or {own.__name__ for own in types} == {"Interval"}:
+        return each(lambda cell: repr(cell).encode(), pl.Binary)  # a type that is no feature
+    return each(_as_text, pl.String)
 
 
-def _plain(column: Any) -> Any:
-    """In a type that Polars knows and that holds the same."""
-    kind = column.type
-    if isinstance(kind, pa.BaseExtensionType):
-        if kind.extension_name == "arrow.uuid":
-            return pa.array([cell and str(cell) for cell in column.to_pylist()], pa.string())
-        chunks = [chunk.storage for chunk in _chunks(column)]
-        return _plain(pa.chunked_array(chunks, kind.storage_type))
-    if pa.types.is_timestamp(kind) and kind.tz:
-        return compute.local_timestamp(column)
-    if pa.types.is_dictionary(kind) and kind.value_type not in (pa.string(), pa.large_string()):
-        # Polars keeps only text as categories. These may be numbers, or the bins of `pandas.cut`.
-        chunks = [
-            pa.array(map(str, chunk.dictionary.to_pylist()), pa.string()).take(chunk.indices)
-            for chunk in _chunks(column)
-        ]
-        return pa.chunked_array(chunks, pa.string()).dictionary_encode()
-    if pa.types.is_dictionary(kind):
-        return column.cast(pa.dictionary(pa.int32(), pa.string()))  # without the order
-    if pa.types.is_decimal(kind):
-        # As text, long ids keep their digits.
-        return column.cast(pa.float64() if kind.scale else pa.string())
-    return column.cast(pa.float32()) if pa.types.is_float16(kind) else column
+def _is_gap(cell: Any) -> bool:
+    """NaN, NaT or pandas' NA."""
+    if isinstance(cell, Real | Decimal | date):
+        return bool(cell != cell)
+    return type(cell).__name__ == "NAType"
 
 
-def _chunks(column: Any) -> list[Any]:
-    return column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+def _local_time(cell: date) -> datetime:
+    return datetime.combine(cell, cell.time() if isinstance(cell, datetime) else time())
+
+
+def _as_text(cell: Any) -> str:
+    # Polars takes no half of a surrogate pair, as a cut tweet may end in.
+    return str(cell).encode(errors="replace").decode()

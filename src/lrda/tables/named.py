@@ -84,11 +84,11 @@ def as_named(X: Any) -> Named:
     if hasattr(X, "collect_schema"):
         return _from_polars(X.lazy().collect())
     if hasattr(X, "column_names") and hasattr(X, "schema"):
-        from lrda.tables import frames
+        from lrda.tables.arrow import from_arrow, stored_index
 
-        index = frames.stored_index(X.schema)
+        index = stored_index(X.schema)
         X = X.rename_columns(made_unique(X.column_names))
-        return _from_polars(frames.from_arrow(X).drop(index))
+        return _from_polars(from_arrow(X).drop(index))
     if is_dask(X) and hasattr(X, "to_frame") and X.dtype.kind in "OU":
         return _from_pandas(X.to_frame(placeholders(1)[0]))
     if hasattr(X, "columns") and hasattr(X, "dtypes"):

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
-from lrda.tables.frames import stored_index
+from lrda.tables.arrow import stored_index
 from lrda.tables.named import Named
 from lrda.tables.stored import StoredRows
 
@@ -26,7 +25,7 @@ def with_numbers(X: Any, columns: Columns) -> Any:
         return X.with_columns(_series(X.to_series(at), new) for at, new in columns.items())
     if isinstance(X, pl.LazyFrame):
         return with_numbers(X.collect(), columns).lazy()
-    if isinstance(X, pa.Table | pa.RecordBatch):
+    if hasattr(X, "replace_schema_metadata"):
         return _arrow(X, columns)
     if hasattr(X, "isetitem"):
         return _pandas(X, columns)

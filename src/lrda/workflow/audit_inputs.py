@@ -204,19 +204,18 @@ def _as_table(columns: Columns, name: str) -> "Table":
     if isinstance(columns, str | os.PathLike):
         return read_table(columns, ("id", LABEL, "confidence", _VALUE, DRAW, SEED))
 
-    import polars as pl
-    import pyarrow as pa
-
     from lrda.files.table import table_from_frame
+    from lrda.tables.frames import from_columns
 
     try:
-        values = {key: np.asarray(columns[key], object).tolist() for key in columns}
-        arrow = pa.table({key: pa.array(cells, from_pandas=True) for key, cells in values.items()})
-    except (pa.ArrowException, TypeError, IndexError) as error:
+        vectors = [np.asarray(columns[key], object) for key in columns]
+        if len({len(vector) for vector in vectors}) > 1:
+            raise ValueError("they differ in length")
+    except (ValueError, TypeError, IndexError) as error:
         raise InputError(
             f"{name} must be a file, or named columns of one length ({error})."
         ) from None
-    return table_from_frame(pl.DataFrame(arrow), name)
+    return table_from_frame(from_columns(vectors, list(map(str, columns))), name)
 
 
 def _column(table: "Table", name: str) -> str:
