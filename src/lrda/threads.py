@@ -1,8 +1,10 @@
 """Sharing the cores between our own threads and those of the linear algebra."""
 
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -11,20 +13,29 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_cores_before_limit = ContextVar("cores_before_limit", default=0)
+
 
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def blas_threads() -> int:
-    """The cores that we may use: `OMP_NUM_THREADS`, joblib and Dask all limit these."""
-    return min((library["num_threads"] for library in _blas().info()), default=1)
+def usable_cores() -> int:
+    """As many as BLAS has threads: `OMP_NUM_THREADS`, joblib and Dask all limit those."""
+    threads = (library["num_threads"] for library in _blas().info())
+    return _cores_before_limit.get() or min(threads, default=os.cpu_count() or 1)
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
     """For small products, after which idle threads would spin on cores that other work needs."""
-    return _blas().limit(limits=1)
+    token = _cores_before_limit.set(usable_cores())
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _cores_before_limit.reset(token)
 
 
 def in_threads(
@@ -33,6 +44,6 @@ def in_threads(
     """`function` of each item. Unlike BLAS's threads, these also share the elementwise steps."""
     if n_threads < 2:
         return list(map(function, items))
-    share = max(blas_threads() // n_threads, 1)
+    share = max(usable_cores() // n_threads, 1)
     with _blas().limit(limits=share), ThreadPoolExecutor(n_threads) as pool:
         return list(pool.map(function, items))

@@ -30,11 +30,11 @@ def test_version(lrda):
     assert lrda("--version").stdout.startswith("lrda 0.")
 
 
-def test_predict_in_a_new_process_needs_no_torch(lrda, rows, target):
+def test_predict_in_a_new_process_imports_little(lrda, rows, target):
     lrda("adapt source.csv target.csv --model m.lrda")
     target[target.columns[::-1]].to_csv("new.csv", index=False)
     modules = imported_by("predict", "m.lrda", "new.csv", "-o", "new-labels.csv")
-    assert "polars" in modules and not modules & {"torch", "matplotlib", "dask"}
+    assert "polars" in modules and not modules & {"sklearn", "torch", "matplotlib", "dask"}
     assert [row["label"] for row in rows("new-labels.csv")] == [row["label"] for row in rows()]
 
 

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 from toy import shifted_blobs
 
 from lrda import LRDA, InputError, load
 from lrda.numerics import neighbours
 from lrda.progress import listening
-from lrda.threads import blas_threads
+from lrda.threads import one_blas_thread, usable_cores
 
 TASK = shifted_blobs(1500, 300, 5, shift=1, spread=7)
 SMALL = {"max_rows": 400, "memory": "16MB", "n_rounds": 6}
@@ -217,14 +217,22 @@ def test_blocks_in_threads_give_what_one_thread_gives(view):
     for n_threads in 1, 3:
         with threadpool_limits(n_threads, "blas"):
             models.append(LRDA(view=view, max_rows=300, n_rounds=3).fit(X, y, X_target=X_target))
-            assert models[-1]._blocks(X_target).n_threads == blas_threads() == n_threads
+            assert models[-1]._blocks(X_target).n_threads == usable_cores() == n_threads
     assert_same(*models)
+
+
+def test_trees_get_the_cores_that_blas_gives_up_and_no_more():
+    with threadpool_limits(3, "blas"), one_blas_thread():
+        assert usable_cores() == 3
+        assert {
+            pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"
+        } == {1}
 
 
 def test_the_caller_keeps_its_threads_between_blocks(expected):
     with threadpool_limits(2, "blas"):
         blocks = copy(expected).set_params(memory="2GB").predict_blocks(np.ones((9000, 300)))
-        assert {blas_threads() for _ in blocks} == {2}
+        assert {usable_cores() for _ in blocks} == {2}
 
 
 @pytest.mark.parametrize(("rank", "n_axes"), [(20, 256), (400, 300)])

@@ -20,7 +20,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 def load_to_predict(path: str | os.PathLike[str]) -> Any:
     """Like `load`, but an `LRDA` of today's format comes as the lighter `SavedLRDA`."""
-    from lrda.estimators.saved_lrda import SavedLRDA
+    from lrda.estimators.labeller import SavedLRDA
 
     def kind(version: int, method: str) -> type:
         return SavedLRDA if (version, method) == (FORMAT_VERSION, "lrda") else saved_class(method)

@@ -1,6 +1,5 @@
 """`LRDA`: a shared subspace plus a row-sparse residual for each domain."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, Literal, Self
@@ -16,16 +15,16 @@ from lrda.estimators.blockwise import BlockwiseEstimator, weighted_domains
 from lrda.estimators.corrected import corrected_table
 from lrda.estimators.domains import Domain, Domains
 from lrda.estimators.drivers import input_drivers
+from lrda.estimators.labeller import Labeller
 from lrda.estimators.lrda_parameters import resolve_settings
 from lrda.estimators.own_estimator import learner_for
 from lrda.estimators.parameters import check_number
-from lrda.estimators.routing import Router
 from lrda.estimators.samples import Sample
-from lrda.estimators.target_fit import Labelled, fit_target, label_rows, label_target, update_target
+from lrda.estimators.target_fit import fit_target, label_rows, label_target, update_target
 from lrda.estimators.transduction import Transduction
 from lrda.estimators.transformer import SubspaceTransformer
 from lrda.estimators.verdict import judge
-from lrda.numerics.lrda.model import Fit, TargetModel
+from lrda.numerics.lrda.model import Fit
 from lrda.numerics.lrda.shift import column_shift
 from lrda.numerics.lrda.suggestion import most_informative
 from lrda.numerics.lrda.table.measurements import Measurements
@@ -39,7 +38,7 @@ _NO_TABLE = (
 )
 
 
-class LRDA(SubspaceTransformer, DomainClassifier, BlockwiseEstimator):
+class LRDA(SubspaceTransformer, DomainClassifier, BlockwiseEstimator, Labeller):
     """Label a target domain from a labelled source, with no setting to tune.
 
     A source model, several corrections of the target and a subspace that the domains share (Pan,
@@ -104,7 +103,6 @@ class LRDA(SubspaceTransformer, DomainClassifier, BlockwiseEstimator):
     __metadata_request__predict_proba: ClassVar = {"sample_domain": True}
     __metadata_request__score: ClassVar = {"sample_domain": True}
 
-    target_models_: dict[int, TargetModel]
     anchor_rows_: dict[int, np.ndarray]
 
     def __init__(
@@ -183,16 +181,6 @@ class LRDA(SubspaceTransformer, DomainClassifier, BlockwiseEstimator):
         return np.concatenate(
             [labels for labels, _ in self.predict_blocks(X, sample_domain=sample_domain)]
         )
-
-    def predict_blocks(
-        self, X: Any, *, sample_domain: Any = None
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Labels and confidences, a block of rows at a time, for input of any size."""
-        for block in self._labelled(X, sample_domain):
-            yield (
-                self._named(block.proba.argmax(axis=1), block.unknown_scores),
-                block.proba.max(axis=1),
-            )
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, sample_domain: Any = None
@@ -360,30 +348,9 @@ class LRDA(SubspaceTransformer, DomainClassifier, BlockwiseEstimator):
             self.classes_.tolist(),
         )
 
-    def _named(self, codes: np.ndarray, unknown_scores: np.ndarray) -> np.ndarray:
-        if not self.detect_unknown:
-            return self.classes_[codes]
-        names = [*self.classes_.tolist(), self.unknown_label]
-        alike = isinstance(names[0], str) == isinstance(names[-1], str)
-        return np.array(names, dtype=None if alike else object)[
-            np.where(unknown_scores > 0.5, -1, codes)
-        ]
-
-    @property
-    def _n_outputs(self) -> int:
-        return len(self.classes_)
-
     @property
     def _n_features_out(self) -> int:
         return len(self.classes_) - 1
-
-    @property
-    def _router(self) -> Router:
-        return Router(self.target_models_, self.source_ids_)
-
-    def _labelled(self, X: Any, sample_domain: Any) -> Iterator[Labelled]:
-        rows = self._blocks(X)
-        return self._router.labelled(rows, sample_domain)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

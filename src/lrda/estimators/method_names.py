@@ -55,7 +55,7 @@ def method_name(estimator: object) -> str:
     """The name under which the class of `estimator` is registered."""
     kind = type(estimator)
     place = f"{kind.__module__.removeprefix('lrda.estimators.')}:{kind.__name__}"
-    for name, registered in [*SAVED.items(), ("lrda", "saved_lrda:SavedLRDA")]:
+    for name, registered in [*SAVED.items(), ("lrda", "labeller:SavedLRDA")]:
         if registered == place:
             return name
     raise InputError(f"{kind.__name__} is not one of lrda's methods.")

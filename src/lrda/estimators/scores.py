@@ -28,8 +28,6 @@ def score_labels(
     unknown: Hashable | None = None,
 ) -> Scores:
     """Every row has a true label. With `unknown`, all labels outside `classes` count as it."""
-    from sklearn.metrics import roc_auc_score
-
     if unknown is not None:
         true = true.copy()
         true[~np.fromiter(map(set(classes).__contains__, true), bool, len(true))] = unknown
@@ -42,6 +40,8 @@ def score_labels(
     }
     auc = None
     if len(classes) == 2 and all(label in totals for label in classes):
+        from sklearn.metrics import roc_auc_score
+
         first, second = classes
         # A row labelled unknown leans to neither class.
         leaning = np.select([predicted == first, predicted == second], [-confidence, confidence])

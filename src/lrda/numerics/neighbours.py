@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from lrda.numerics.arrays import TINY, Array, namespace, squared_norms, to_device_of, to_host
-from lrda.threads import blas_threads, in_threads
+from lrda.threads import in_threads, usable_cores
 
 TAPER = 0.05
 _BLOCK_BYTES = 1 << 21  # one block of similarities stays in the processor's cache
@@ -178,5 +178,5 @@ def smoothed(values: np.ndarray, graph: sparse.csr_array, weight: float, steps: 
         return part
 
     starts = range(0, values.shape[1], _COLUMNS_AT_ONCE)
-    n_threads = min(blas_threads(), len(starts)) if len(starts) > 2 else 1
+    n_threads = min(usable_cores(), len(starts)) if len(starts) > 2 else 1
     return np.hstack(in_threads(smooth, starts, n_threads))

@@ -1,16 +1,15 @@
 """Symmetric eigenproblems: principal axes, kernel features and pencils with a low-rank update."""
 
-from contextlib import AbstractContextManager, suppress
-from functools import cache
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 from sklearn.metrics.pairwise import rbf_kernel
-from threadpoolctl import ThreadpoolController
 
 from lrda.numerics.shallow.steps import KernelFeatures, reciprocal, sample_rows, unit_length
+from lrda.threads import one_blas_thread
 
 _LANCZOS_RESTARTS = 30
 
@@ -20,16 +19,6 @@ class Spectrum(NamedTuple):
 
     values: np.ndarray
     vectors: np.ndarray
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-def one_thread() -> AbstractContextManager[object]:
-    """For loops that alternate between NumPy and SciPy, whose thread pools fight for the cores."""
-    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 def top_eigenpairs(matrix: np.ndarray | LinearOperator, k: int | None = None) -> Spectrum:
@@ -51,7 +40,7 @@ def _ascending_eigenpairs(
     if size > 200 + 4 * k:
         start = np.random.default_rng(0).normal(size=(size,)).astype(matrix.dtype)
         # Lanczos stalls on clustered eigenvalues; the dense solver below does not.
-        with suppress(ArpackError), one_thread():
+        with suppress(ArpackError), one_blas_thread():
             return eigsh(matrix, k, which="LA", v0=start, tol=1e-8, maxiter=_LANCZOS_RESTARTS)
     dense = matrix if isinstance(matrix, np.ndarray) else matrix @ np.eye(size)
     # SciPy's is faster, which for a small matrix does not pay for waking its own thread pool.

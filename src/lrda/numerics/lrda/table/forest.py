@@ -1,6 +1,5 @@
 """Growing randomised trees, each of which leaves out some groups of similar rows."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -12,6 +11,7 @@ from lrda.numerics.arrays import TINY, squared_norms
 from lrda.numerics.lrda.table.trees import Trees
 from lrda.numerics.neighbours import nearest
 from lrda.numerics.sampling import N_FOLDS, sample_keeping_classes
+from lrda.threads import usable_cores
 
 _BAGS = 4
 _N_GROUPS = (60, 300)
@@ -57,7 +57,7 @@ class Grower:
         n_groups, jobs = self.groups.max() + 1, []
         columns = np.arange(self.features.shape[1]) if columns is None else columns
         by_column = np.ascontiguousarray(self.features.T[columns], np.float32)
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(usable_cores()) as pool:
             for number in range(max(n_trees // self._size, _BAGS)):
                 # Every group is left out equally often, so that luck favours none.
                 if number % _BAGS == 0:

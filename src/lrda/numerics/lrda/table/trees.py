@@ -1,6 +1,5 @@
 """A forest kept as plain arrays, which scikit-learn walks."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from typing import Any
@@ -10,6 +9,7 @@ from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from lrda.errors import InputError
 from lrda.records import record
+from lrda.threads import usable_cores
 
 _ROWS_A_THREAD = 1024
 _Compiled = tuple[Any, np.ndarray]
@@ -42,7 +42,7 @@ class Trees:
         if features.shape[1] <= self.columns.max():
             raise InputError("The model is damaged: its trees ask for a column that it lacks.")
         features = np.ascontiguousarray(features, np.float32)
-        n_threads = min(os.cpu_count() or 1, len(features) // _ROWS_A_THREAD)
+        n_threads = min(usable_cores(), len(features) // _ROWS_A_THREAD)
         ask = partial(self._asked, self._compiled)
         if n_threads < 2:
             return ask(features)
