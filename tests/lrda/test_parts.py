@@ -77,6 +77,31 @@ def test_the_subspace_of_the_source_alone_spans_that_of_discriminant_analysis():
     assert_allclose(axes @ np.linalg.lstsq(axes, expected)[0], expected, atol=1e-3)
 
 
+def test_moments_less_an_offset_are_those_of_the_moved_rows():
+    X, y, X_target, _ = shifted_blobs(50, 6)
+    offset, labels = X_target.mean(axis=0), one_hot(y, 3)
+    found, expected = moments_of(X, labels).less(offset), moments_of(X - offset, labels)
+    assert_allclose(found.gram, expected.gram, rtol=1e-4, atol=1e-2)
+    assert_allclose(found.sums, expected.sums, rtol=1e-4, atol=1e-2)
+
+
+def test_a_word_of_the_target_alone_counts_as_those_that_it_occurs_with():
+    rng, y = np.random.default_rng(0), np.arange(600) % 2
+
+    def documents(telling):
+        """Column pairs: the first word of a pair speaks for class 0, the second for class 1."""
+        rates = np.full((600, 200), 0.1)
+        rates[:, 160:] = 0
+        for first in telling:
+            rates[np.arange(600), first + y] = 0.35
+        return rng.poisson(rates)
+
+    shared, own = range(0, 20, 2), range(160, 200, 2)
+    model = LRDA(view="unit", kernel_weight=0)
+    model.fit(documents(shared), y, X_target=documents([*shared, *own]))
+    assert model.score(documents(own), y) > 0.9
+
+
 def test_rows_near_another_class_weigh_more_and_each_class_keeps_its_total():
     rows = np.array([[-3], [-2], [-2], [-0.1], [0.1], [2], [3]], np.float32)
     task = Task(rows, np.array([0, 0, 0, 0, 1, 1, 1]), rows, np.full(7, -1), 2)

@@ -18,6 +18,12 @@ class Moments:
     def means(self) -> np.ndarray:
         return self.sums / (self.counts[:, None] + 1e-6)
 
+    def less(self, offset: np.ndarray) -> "Moments":
+        """Those of the same rows with `offset` taken from each."""
+        cross = np.outer(self.sums.sum(axis=0) - self.counts.sum() / 2 * offset, offset)
+        sums = self.sums - np.outer(self.counts, offset)
+        return Moments(self.gram - cross - cross.T, sums, self.counts)
+
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(self.gram + other.gram, self.sums + other.sums, self.counts + other.counts)
 

@@ -8,6 +8,7 @@ from scipy import sparse
 from lrda.numerics.arrays import TINY, Array, one_hot, to_device_of, unit_rows
 from lrda.numerics.lrda.directions.linear import LinearFit, LinearVoters, fit_linear
 from lrda.numerics.lrda.directions.offsets import offset_given
+from lrda.numerics.lrda.directions.pooled import fit_pooled
 from lrda.numerics.lrda.directions.rotation import fit_rotation, rows_in_shares
 from lrda.numerics.lrda.directions.signs import vote_signs
 from lrda.numerics.lrda.directions.source_model import Discriminant, fit_discriminant
@@ -146,11 +147,20 @@ def finish(alignment: Alignment, whole: Statistics | None, settings: Settings) -
         settings,
     )
     purity = purity_of(unit_rows(space.domains[0].X), space.domains[0].y, without_repeats=True)
-    voters = [kernel.labels, linear.labels, linear.source_proba]
     signs_of_vote = vote_signs(purity, source_model, alignment.shift)
-    ballot = Ballot("directions", voters, signs_of_vote)
-    chosen = settings.kernel_weight
+    ballot = Ballot("directions", [kernel.labels, *[linear.source_proba] * 2], signs_of_vote)
+    chosen, path = settings.kernel_weight, source_model.path
     weights = ballot.weights() if chosen is None else np.array([chosen, 1 - chosen, 0.0])
+    if weights[1]:  # Else the source model stands in for a voter that nobody hears.
+        path, trained = fit_pooled(
+            task,
+            source_model.moments,
+            linear.offset,
+            linear.counted_shares,
+            graph,
+            alignment.purity,
+        )
+        ballot = replace(ballot, voters=[kernel.labels, trained, linear.source_proba])
     labels = task.clamped(ballot.result(weights))
 
     residual = fit_residual(space.target_features, np.flatnonzero(space.residual_norms), labels)
@@ -168,7 +178,7 @@ def finish(alignment: Alignment, whole: Statistics | None, settings: Settings) -
         voters=LinearVoters(
             source_model,
             task.log_shares,
-            linear.path,
+            path,
             linear.offset,
             float(weights[2] / (weights[1:].sum() + TINY)),
             moments_of(task.target, labels),

@@ -52,12 +52,11 @@ class LinearVoters:
 
 @dataclass(frozen=True)
 class LinearFit:
-    path: LinearPath
-    """For target rows from which `offset` was taken."""
     offset: np.ndarray
-    labels: np.ndarray
     source_proba: np.ndarray
-    """What the source model says of the same rows."""
+    """What the source model says of the target's rows less `offset`."""
+    counted_shares: np.ndarray
+    """Those of the last round's labels, or the stated ones."""
     shares: np.ndarray
     """The source's, unless the target's are clearly different."""
 
@@ -92,16 +91,16 @@ def fit_linear(
         if task.stated_shares is None:
             shares = labels.mean(axis=0)
         if round_ < _N_ROUNDS - 1:
-            path = self_trained(model, labels.T @ (target - offset), path.bias)
-    estimated, evidence = _steadied(shares, task)
+            path = _self_trained(model, labels.T @ (target - offset), path.bias)
+    counted, (estimated, evidence) = shares, _steadied(shares, task)
     # Errors leak rows into absent classes, so a small share is more likely smaller still.
     trimmed = estimated * np.minimum(estimated / (task.expected_shares + TINY), 1)
     shares = (1 - evidence) * task.expected_shares + evidence * trimmed / trimmed.sum()
     source_proba = softmax(model.path.logits(target - offset) + task.log_shares)
-    return LinearFit(path, offset, labels, source_proba, shares)
+    return LinearFit(offset, source_proba, counted, shares)
 
 
-def self_trained(model: Discriminant, target_sums: np.ndarray, prior: np.ndarray) -> LinearPath:
+def _self_trained(model: Discriminant, target_sums: np.ndarray, prior: np.ndarray) -> LinearPath:
     """The source's class directions, turned part of the way to the target's."""
     # One source mean among the target's rows keeps an empty class's direction defined.
     directions = unit_rows(model.path.mapped(target_sums + model.moments.means)).T

@@ -66,13 +66,15 @@ def fit_discriminant(task: Task) -> tuple[Discriminant, Skill]:
     return Discriminant(path, moments, sharpness, skill.accuracy, top_logit), skill
 
 
-def cosine_path(moments: Moments, sharpness: float) -> LinearPath:
+def cosine_path(
+    moments: Moments, sharpness: float, n_axes: int = LEADING_AXES, shrinkage: float = _SHRINKAGE
+) -> LinearPath:
     """Cosines to the class means, once the scatter within the classes is whitened."""
-    n_axes = max(LEADING_AXES, 2 * len(moments.counts))
+    n_axes = max(n_axes, 2 * len(moments.counts))
     gram, means = moments.gram[:n_axes, :n_axes], moments.means[:, :n_axes]
     within = (gram - moments.sums[:, :n_axes].T @ means).astype(np.float64)
     floor = 1e-3 * gram.diagonal().mean() + TINY
-    within[np.diag_indices_from(within)] += _SHRINKAGE * within.diagonal().mean() + floor
+    within[np.diag_indices_from(within)] += shrinkage * within.diagonal().mean() + floor
     axes = np.linalg.inv(np.linalg.cholesky(within / moments.counts.sum())).T.astype(np.float32)
     return LinearPath(axes, sharpness * unit_rows(means @ axes).T, np.zeros(len(means), np.float32))
 

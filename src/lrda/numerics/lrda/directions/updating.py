@@ -6,8 +6,9 @@ from typing import cast
 import numpy as np
 
 from lrda.numerics.arrays import Array, normalised, one_hot, ramp, to_device_of
-from lrda.numerics.lrda.directions.linear import RELIABLE, LinearVoters, belief_in, self_trained
+from lrda.numerics.lrda.directions.linear import RELIABLE, LinearVoters, belief_in
 from lrda.numerics.lrda.directions.offsets import offset_given
+from lrda.numerics.lrda.directions.pooled import pooled_path
 from lrda.numerics.lrda.directions.rotation import proven_rotation, rows_in_shares
 from lrda.numerics.lrda.directions.source_model import cosine_path
 from lrda.numerics.lrda.directions.trust import trust_signs, unlike
@@ -54,8 +55,9 @@ def refitted(
     kernel = model.kernel.refitted(source.kernel, target.kernel, settings)
     path = cosine_path(source.linear, voters.source_model.sharpness)
     source_model = replace(voters.source_model, moments=source.linear, path=path)
-    sums = target.linear.sums - np.outer(target.linear.counts, voters.offset)
-    path = self_trained(source_model, sums, voters.path.bias)
+    sharpness = float(np.linalg.norm(voters.path.weights, axis=0).mean())
+    path = pooled_path(source.linear, target.linear.less(voters.offset), sharpness)
+    path = replace(path, bias=voters.path.bias)
     voters = replace(voters, source_model=source_model, path=path, target_moments=target.linear)
     rows = model.normalised_anchors
     rows = graph_space(rows, kernel.subspace.embed(kernel.landmarks.features(rows)))
