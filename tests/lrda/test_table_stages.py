@@ -17,6 +17,7 @@ from lrda.numerics.lrda.table.anchors import thinned
 from lrda.numerics.lrda.table.columns import column_moments, fit_view, source_floors, with_gaps_like
 from lrda.numerics.lrda.table.corrections import Covariation, compare_columns
 from lrda.numerics.lrda.table.forest import Grower, stored_trees
+from lrda.numerics.lrda.table.trees import Trees
 from lrda.numerics.lrda.table.label_residual import fit_label_residual
 from lrda.numerics.lrda.table.logistic import _PENALTY, fit_logistic
 from lrda.numerics.lrda.table.shares import factors_despite_offset, factors_from_proba
@@ -41,6 +42,15 @@ def test_stored_trees_predict_as_scikit_learns(grown):
         assert_array_equal(stored_trees([tree]).proba(X[tree.left_out]), tree.held_out)
     expected = np.mean([stored_trees([tree]).proba(X) for tree in grown], axis=0)
     assert_allclose(stored_trees(grown).proba(X), expected, atol=1e-6)
+
+
+def test_a_threshold_between_neighbouring_float32_values_parts_them():
+    low = np.nextafter(np.float32(1), 2)
+    high = np.nextafter(low, 2)
+    middle = (float(low) + float(high)) / 2  # As float32, it would round to `high`.
+    children, thresholds = np.array([[1, 2], [-1, -1], [-1, -1]]), np.array([middle, 0, 0])
+    stump = Trees(np.array([3]), children, np.zeros(3, int), thresholds, np.array([[5.0], [7.0]]))
+    assert stump.predict(np.array([[low], [high]])).tolist() == [5, 7]
 
 
 def test_only_decided_rows_skip_trees_whatever_rows_come_with_them(grown):
@@ -82,7 +92,7 @@ def test_each_fold_of_the_logistic_regression_is_scikit_learns(n_rows, n_columns
     X, y, _, _ = shifted_blobs(n_rows, n_columns, 3, spread=n_columns**0.4)
     X, folds = X / X.std(), np.arange(n_rows) % 3
     held_out = fit_logistic(X, y, folds)[1]
-    expected = LogisticRegression(C=1 / _PENALTY, tol=1e-8).fit(X[folds > 0], y[folds > 0])
+    expected = LogisticRegression(alpha=_PENALTY, tol=1e-8).fit(X[folds > 0], y[folds > 0])
     assert_allclose(held_out[folds == 0], expected.predict_proba(X[folds == 0]), atol=0.02)
 
 

@@ -4,8 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn import config_context
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from lrda.numerics.arrays import TINY, squared_norms
 from lrda.numerics.lrda.table.trees import Trees
@@ -98,6 +96,9 @@ class Grower:
     def _tree(
         self, by_column: np.ndarray, columns: np.ndarray, bag: np.ndarray, splitter: str, seed: int
     ) -> GrownTree:
+        from sklearn import config_context
+        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
         seen, left_out = np.flatnonzero(bag), np.flatnonzero(~bag)
         if len(seen) > (most := self._size * _TREE_ROWS):
             seen = np.sort(np.random.default_rng(seed).choice(seen, most, replace=False))

@@ -1,7 +1,8 @@
 """What given target labels say the vote gets wrong: kernel ridge regression on its errors."""
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
+from scipy.special import fdtrc
 
 from lrda.numerics.arrays import TINY, normalised, squared_norms
 from lrda.numerics.lrda.shared.task import Task
@@ -109,7 +110,7 @@ def _explained_by_columns(points: np.ndarray, errors: np.ndarray, voted: np.ndar
         leverage = columns[:, best] ** 2 / (lengths[best] + TINY)
         noise = max(leverage @ along**2, np.vdot(along, along) / spare_rows)
         freedom = min(spare_rows, 1 / (leverage @ leverage + TINY))
-        chance = stats.f.sf(gains[best] / (noise + TINY), 1, freedom)
+        chance = fdtrc(1, freedom, gains[best] / (noise + TINY))
         if chance * products.size > _FALSE_ALARMS:
             break
         explained[best], errors = gains[best] / total, left

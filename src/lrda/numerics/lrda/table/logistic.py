@@ -1,7 +1,7 @@
 """Multinomial logistic regression, cross-fitted: the folds' mean is the model."""
 
 import numpy as np
-from scipy import optimize
+import scipy  # It imports `optimize` on first use, which a prediction never makes.
 
 from lrda.numerics.arrays import one_hot, softmax
 from lrda.numerics.sampling import N_FOLDS, sample_keeping_classes
@@ -72,7 +72,7 @@ def _fit_folds(
 
     start = np.zeros(N_FOLDS * n_classes * basis.shape[1])
     options = {"maxiter": _MOST_STEPS, "ftol": 1e-5}
-    found = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
+    found = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
     weights = basis @ found.reshape(N_FOLDS, n_classes, -1).mT
     return weights[:, :-1], weights[:, -1]
 

@@ -6,7 +6,7 @@ from itertools import compress
 from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
-from scipy import optimize
+import scipy  # It imports `optimize` on first use, which a prediction never makes.
 
 from lrda.numerics.arrays import TINY, one_hot, softmax
 from lrda.numerics.lrda.table.forest import (
@@ -114,5 +114,7 @@ def calibration(log_proba: np.ndarray, truth: np.ndarray) -> tuple[float, np.nda
         value = _PRIOR_ROWS * change @ change / 2 - np.vdot(truth, np.log(proba))
         return value, np.r_[np.vdot(errors, log_proba), errors.sum(axis=0)] + _PRIOR_ROWS * change
 
-    change = optimize.minimize(loss, np.zeros(1 + truth.shape[1]), jac=True, method="L-BFGS-B").x
+    change = scipy.optimize.minimize(
+        loss, np.zeros(1 + truth.shape[1]), jac=True, method="L-BFGS-B"
+    ).x
     return max(float(1 + change[0]), 0.0), change[1:]

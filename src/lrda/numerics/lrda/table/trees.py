@@ -1,19 +1,53 @@
-"""A forest kept as plain arrays, which scikit-learn walks."""
+"""A forest kept as plain arrays, and the walk from its roots to its leaves."""
 
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from lrda.errors import InputError
 from lrda.records import record
-from lrda.threads import usable_cores
+from lrda.threads import in_threads, usable_cores
 
-_ROWS_A_THREAD = 1024
-_Compiled = tuple[Any, np.ndarray]
-"""A tree of scikit-learn, and the row of `leaf_values` for each of its nodes."""
+_WALKS_A_BLOCK = 2**17
+_WALKS_A_THREAD = 2**15
+_FIRST_STEPS, _LATER_STEPS = 8, 3
+"""Taken before the walks that have ended are set aside, which costs as much as a step."""
+
+
+@dataclass(frozen=True)
+class _Paths:
+    """Node `n` has two places: `2n` for the step to the right, and `2n + 1` for that to the left.
+
+    A leaf steps onto itself, so that all walks can advance together.
+    """
+
+    roots: np.ndarray
+    next_places: np.ndarray
+    columns: np.ndarray
+    thresholds: np.ndarray
+    is_inner: np.ndarray
+    leaf_numbers: np.ndarray
+
+    def leaves(self, roots: np.ndarray, features: np.ndarray) -> np.ndarray:
+        """The leaf that each row reaches from each root, in shape (n_roots, n_rows)."""
+        places, cells = roots.repeat(len(features)), features.ravel()
+        row_starts = np.tile(np.arange(len(features)) * features.shape[1], len(roots))
+        ends, walks, n_steps = np.empty_like(places), np.arange(len(places)), _FIRST_STEPS
+        while len(walks):
+            # Nothing wraps, but that mode is the quickest.
+            for _ in range(n_steps):
+                asked = self.columns.take(places, mode="wrap")
+                asked += row_starts
+                places += cells.take(asked, mode="wrap") <= self.thresholds.take(
+                    places, mode="wrap"
+                )
+                places = self.next_places.take(places, mode="wrap")
+            ends[walks] = places
+            going = np.flatnonzero(self.is_inner.take(places))
+            places, row_starts, walks = places[going], row_starts[going], walks[going]
+            n_steps = _LATER_STEPS
+        return self.leaf_numbers.take(ends).reshape(len(roots), len(features))
 
 
 @record("lrda.trees")
@@ -42,47 +76,46 @@ class Trees:
         if features.shape[1] <= self.columns.max():
             raise InputError("The model is damaged: its trees ask for a column that it lacks.")
         features = np.ascontiguousarray(features, np.float32)
-        n_threads = min(usable_cores(), len(features) // _ROWS_A_THREAD)
-        ask = partial(self._asked, self._compiled)
-        if n_threads < 2:
-            return ask(features)
-        with ThreadPoolExecutor(n_threads) as pool:
-            return np.concatenate(list(pool.map(ask, np.array_split(features, n_threads))))
+        n_walks = len(features) * len(self._paths.roots)
+        n_threads = max(min(usable_cores(), n_walks // _WALKS_A_THREAD), 1)
+        blocks = np.array_split(features, n_threads * (1 + n_walks // _WALKS_A_BLOCK // n_threads))
+        return np.concatenate(in_threads(self._asked, blocks, n_threads))
 
-    def _asked(self, trees: list[_Compiled], features: np.ndarray) -> np.ndarray:
+    def _asked(self, features: np.ndarray) -> np.ndarray:
+        roots = self._paths.roots
         if self.faint is None:
-            return self._total(trees, features) / len(trees)
-        n_first = len(trees) // 3
-        total = self._total(trees[:n_first], features)
+            return self._total(roots, features) / len(roots)
+        n_first = len(roots) // 3
+        total = self._total(roots[:n_first], features)
         mean = total / n_first
         is_open = (mean.max(axis=1) <= 0.5) | (np.sum(mean >= self.faint, axis=1) > 1)
-        total = total[is_open] + self._total(trees[n_first:], features[is_open])
-        mean[is_open] = total / len(trees)
+        total = total[is_open] + self._total(roots[n_first:], features[is_open])
+        mean[is_open] = total / len(roots)
         return mean
 
-    def _total(self, trees: list[_Compiled], features: np.ndarray) -> np.ndarray:
+    def _total(self, roots: np.ndarray, features: np.ndarray) -> np.ndarray:
         total = np.zeros((len(features), self.leaf_values.shape[1]), np.float32)
-        for tree, leaf_numbers in trees:
-            total += self.leaf_values.take(leaf_numbers.take(tree.apply(features)), axis=0)
+        for leaves in self._paths.leaves(roots, features):
+            total += self.leaf_values.take(leaves, axis=0)
         return total
 
     @cached_property
-    def _compiled(self) -> list[_Compiled]:
-        """scikit-learn walks a tree several times faster than NumPy can."""
-        nodes, is_leaf = np.zeros(len(self.columns), NODE_DTYPE), self.children[:, 0] == -1
-        nodes["left_child"], nodes["right_child"] = self.children.T
-        nodes["feature"], nodes["threshold"] = self.columns, self.thresholds
+    def _paths(self) -> _Paths:
+        nodes, is_leaf = np.arange(len(self.columns)), self.children[:, 0] == -1
         ends = np.cumsum(self.sizes)
-        # The walk checks no bounds, and these arrays may come from a file.
-        last = np.repeat(self.sizes, self.sizes) - 1
-        own = np.arange(len(nodes)) - np.repeat(ends - self.sizes, self.sizes)
-        is_valid = (self.children.min(axis=1) > own) & (self.children.max(axis=1) <= last)
+        children = self.children + np.repeat(ends - self.sizes, self.sizes)[:, None]
+        # These arrays may come from a file, and a walk in a circle would never end.
+        is_valid = (children.min(axis=1) > nodes) & (children.max(axis=1) < ends.repeat(self.sizes))
         if not (is_leaf | (is_valid & (self.columns >= 0))).all() or self.sizes.min() < 1:
             raise InputError("The model is damaged: its trees' nodes do not form trees.")
-        leaf_numbers, compiled = np.cumsum(is_leaf) - 1, []
-        for part in map(slice, ends - self.sizes, ends):
-            tree, size = Tree(self.columns.max() + 1, np.ones(1, np.intp), 1), len(nodes[part])
-            state = {"node_count": size, "nodes": nodes[part], "values": np.zeros((size, 1, 1))}
-            tree.__setstate__(state | {"max_depth": size})
-            compiled.append((tree, leaf_numbers[part]))
-        return compiled
+        # Rounded down, a threshold parts float32 values as it did in float64.
+        rounded = self.thresholds.astype(np.float32)
+        rounded = np.where(rounded > self.thresholds, np.nextafter(rounded, -np.inf), rounded)
+        return _Paths(
+            roots=2 * (ends - self.sizes).astype(np.intp),
+            next_places=2 * np.where(is_leaf[:, None], nodes[:, None], children[:, ::-1]).ravel(),
+            columns=self.columns.astype(np.intp).repeat(2),
+            thresholds=rounded.repeat(2),
+            is_inner=~is_leaf.repeat(2),
+            leaf_numbers=(np.cumsum(is_leaf) - 1).repeat(2),
+        )
