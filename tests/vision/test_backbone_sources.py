@@ -135,3 +135,8 @@ def test_a_model_fitted_on_dinov2_at_518_pixels_keeps_its_features(dinov2, files
 def test_a_refusal_of_the_hub_names_its_cause(name, cause):
     with pytest.raises(InputError, match=cause):
         create_backbone(f"hf-hub:{name}")
+
+
+def test_a_timeout_of_years_does_not_stop_a_download(hub, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    assert create_backbone(f"hf-hub:{DINOV2}").embed_dim == 12

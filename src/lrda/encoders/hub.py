@@ -7,6 +7,9 @@ from typing import Any
 
 from lrda.errors import InputError
 
+_LONGEST_WAIT = 2**31 // 1000
+"""In seconds. Some mirrors advise a timeout of years, which overflows the client's `poll`."""
+
 
 def download(address: str, name: str) -> str:
     """The path of the file `name` of `OWNER/NAME[@REVISION]`, from the hub's cache if there."""
@@ -42,8 +45,9 @@ def download_folder(address: str, wanted: Sequence[str], unwanted: Sequence[str]
 
 @contextmanager
 def _explained(repository: str, revision: str, name: str) -> Iterator[None]:
-    from huggingface_hub import errors
+    from huggingface_hub import constants, errors
 
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
     try:
         yield
         return
