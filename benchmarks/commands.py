@@ -1,12 +1,9 @@
 """Time the file readers, the commands and the report, each beside its floor or peer.
 
-python benchmarks commands [csv] [formats] [tiny] [usual] [tenfold] [report]
-
 Times are processor seconds. `tiny`, `usual` and `tenfold` run every command on tables of that size.
 Their floor reads both files and forms X'X, and their peer runs skada's subspace alignment.
 """
 
-import argparse
 import contextlib
 import os
 import subprocess
@@ -22,6 +19,7 @@ import polars as pl
 from scale import dense_domains
 from scipy.io import loadmat, savemat
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file, make_blobs
+from tasks import run_parts
 from timing import print_table
 
 from lrda import LRDA
@@ -175,19 +173,20 @@ def time_reports():
     print_table(["target rows", "classes", "s", "kB"], (row(*size) for size in sizes))
 
 
-PARTS = {
-    "csv": partial(time_readers, csv_files),
-    "formats": partial(time_readers, other_files),
-    **{size: partial(time_commands, size) for size in SIZES},
-    "report": time_reports,
-}
+def part(name, measure, *arguments):
+    def in_scratch_folder(folder, seeds):
+        with TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+            measure(*arguments)
+
+    in_scratch_folder.__name__ = name
+    return in_scratch_folder
+
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", default=list(PARTS))
-    parts = parser.parse_args().parts
-    if unknown := set(parts) - PARTS.keys():
-        parser.error(f"no part {unknown.pop()!r}; the parts are {', '.join(PARTS)}")
-    for part in parts:
-        with TemporaryDirectory() as folder, contextlib.chdir(folder):
-            PARTS[part]()
+    run_parts(
+        __doc__,
+        part("csv", time_readers, csv_files),
+        part("formats", time_readers, other_files),
+        *(part(size, time_commands, size) for size in SIZES),
+        part("report", time_reports),
+    )

@@ -68,7 +68,7 @@ def held_back(folder, seeds):
 
 @cache
 def deployed(name, folder, domain):
-    model = make_pipeline(Normalizer(), LogisticRegression(C=100, max_iter=300))
+    model = make_pipeline(Normalizer(), LogisticRegression(alpha=0.01, max_iter=300))
     return model.fit(*benchmark(name, folder).domains[domain])
 
 

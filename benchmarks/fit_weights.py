@@ -150,7 +150,7 @@ def fit_trust(observations, weights, origins, kind):
     # The rows settle which labels of one task are the safer. They are many, so their signs are
     # scaled up, out of the penalty's way.
     rows = np.c_[10 * np.concatenate(row_signs), np.repeat(task_signs[:, :-1], N_ROWS, axis=0)]
-    model = LogisticRegression(C=100, solver="newton-cholesky")
+    model = LogisticRegression(alpha=0.01, solver="newton-cholesky")
     model.fit(rows, right.ravel(), np.repeat(weights * reliance / N_ROWS, N_ROWS))
     of_rows = 10 * model.coef_[0, : len(ROW_SIGNS)]
     row_odds, (ordinary_error, ridge) = row_signs @ of_rows, ESTIMATES[kind]

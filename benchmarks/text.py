@@ -35,7 +35,7 @@ def adapted(family, encoder, source, y, target, truth):
 
 def regressions(encoder, source, y, target, truth):
     X, X_target = (encode_texts(side["text"], encoder=encoder).X for side in (source, target))
-    models = (LogisticRegression(C=cost, max_iter=500).fit(X, y) for cost in COSTS)
+    models = (LogisticRegression(alpha=1 / cost, max_iter=500).fit(X, y) for cost in COSTS)
     return [100 * model.score(X_target, truth) for model in models]
 
 

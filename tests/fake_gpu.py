@@ -150,8 +150,8 @@ def fake_gpu(kind):
         patch.setattr(torch.cuda, "get_device_capability", lambda *_: (9, 0))
         patch.setattr(torch.cuda, "is_bf16_supported", lambda *_, **__: True)
         patch.setattr(torch.cuda, "is_current_stream_capturing", lambda: False)
-        if hasattr(torch, "accelerator"):  # Since torch 2.6. Optimisers ask it for a stream.
-            patch.setattr(torch.accelerator, "current_accelerator", lambda *_, **__: None)
+        # Optimisers ask it for a stream.
+        patch.setattr(torch.accelerator, "current_accelerator", lambda *_, **__: None)
         patch.setattr(torch, "autocast", _HostAutocast)
         patch.setattr(torch, "Generator", _HostGenerator)
         module = getattr(torch, kind)

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     import torch
 
 
-def choose_device(name: "str | torch.device | None") -> "torch.device":
+def choose_device(name: str | torch.device | None) -> torch.device:
     """The named device once it is known to work; for None or "auto", a GPU if there is one."""
     if not has_extra("text"):  # Either extra brings torch.
         require_extra("vision", "Choosing a device")

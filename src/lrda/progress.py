@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
-Item = TypeVar("Item")
 Listener = Callable[[str, int, int], None]
 """Called with a step's description, the units done and the units in all."""
 
@@ -28,7 +26,7 @@ def report(description: str, done: int, total: int) -> None:
         listener(description, done, total)
 
 
-def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+def track[Item](items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
     """Yield `items`, reporting after each. A loop that stops early is reported as complete."""
     report(description, 0, total)
     try:

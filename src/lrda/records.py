@@ -5,16 +5,14 @@ The file names the tag and the fields, so a record's class can be renamed or mov
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar, dataclass_transform
-
-Kind = TypeVar("Kind", bound=type)
+from typing import dataclass_transform
 
 _CLASSES: dict[str, type] = {}
 _TAGS: dict[type, str] = {}
 
 
 @dataclass_transform(frozen_default=True)
-def record(tag: str) -> Callable[[Kind], Kind]:
+def record[Kind: type](tag: str) -> Callable[[Kind], Kind]:
     """Make a class a frozen dataclass that is stored under `tag`.
 
     Once a model with this tag is released, changing the tag or a field needs a migration.

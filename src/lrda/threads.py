@@ -6,12 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _cores_before_limit = ContextVar("cores_before_limit", default=0)
 
@@ -24,7 +20,7 @@ def _blas() -> ThreadpoolController:
 def usable_cores() -> int:
     """As many as BLAS has threads: `OMP_NUM_THREADS`, joblib and Dask all limit those."""
     threads = (library["num_threads"] for library in _blas().info())
-    return _cores_before_limit.get() or min(threads, default=os.cpu_count() or 1)
+    return _cores_before_limit.get() or min(threads, default=os.process_cpu_count() or 1)
 
 
 @contextmanager
@@ -38,7 +34,7 @@ def one_blas_thread() -> Iterator[None]:
         _cores_before_limit.reset(token)
 
 
-def in_threads(
+def in_threads[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
 ) -> list[Result]:
     """`function` of each item. Unlike BLAS's threads, these also share the elementwise steps."""

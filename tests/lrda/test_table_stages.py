@@ -17,11 +17,11 @@ from lrda.numerics.lrda.table.anchors import thinned
 from lrda.numerics.lrda.table.columns import column_moments, fit_view, source_floors, with_gaps_like
 from lrda.numerics.lrda.table.corrections import Covariation, compare_columns
 from lrda.numerics.lrda.table.forest import Grower, stored_trees
-from lrda.numerics.lrda.table.trees import Trees
 from lrda.numerics.lrda.table.label_residual import fit_label_residual
 from lrda.numerics.lrda.table.logistic import _PENALTY, fit_logistic
 from lrda.numerics.lrda.table.shares import factors_despite_offset, factors_from_proba
 from lrda.numerics.lrda.table.source_model import fit_source_model
+from lrda.numerics.lrda.table.trees import Trees
 
 BLOBS = shifted_blobs(600, 8, 3, shift=0, spread=2)
 

@@ -1,9 +1,5 @@
-import numpy as np
 import pytest
-
-GOOD, BAD = ["good", "great", "fine"], ["bad", "awful", "poor"]
-THINGS = ["lid", "box", "book", "film", "meal", "room", "bed", "phone"]
-FILLERS = ["very", "quite", "so", "really", "rather"]
+import tiny_text
 
 
 @pytest.fixture(autouse=True)
@@ -13,29 +9,8 @@ def own_cache(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def make_encoder():
-    """Writes a tiny random BERT that reads up to 24 tokens to a folder."""
     pytest.importorskip("sentence_transformers")
-    import torch
-    from sentence_transformers import SentenceTransformer
-    from sentence_transformers.sentence_transformer import modules
-    from transformers import BertConfig, BertModel, BertTokenizer
-
-    def make(folder, seed=0, pooling="mean", dense=False, **settings):
-        special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
-        words = [*special, "the", "was", "and", ".", *GOOD, *BAD, *THINGS, *FILLERS]
-        sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
-        torch.manual_seed(seed)
-        plain = folder.with_name(f"{folder.name}-plain")
-        config = BertConfig(vocab_size=len(words), num_hidden_layers=1, **sizes)
-        BertModel(config).save_pretrained(plain)
-        BertTokenizer({word: at for at, word in enumerate(words)}).save_pretrained(plain)
-        layers = [modules.Transformer(str(plain), max_seq_length=24), modules.Pooling(32, pooling)]
-        layers += [modules.Dense(32, 8)] if dense else [modules.Normalize()]
-        model = SentenceTransformer(modules=layers, device="cpu", **settings)
-        model.save(str(folder), create_model_card=False)
-        return folder
-
-    return make
+    return tiny_text.make_encoder
 
 
 @pytest.fixture(scope="session")
@@ -45,19 +20,7 @@ def encoder(make_encoder, tmp_path_factory):
 
 @pytest.fixture
 def reviews():
-    """Makes texts of several lengths, and their labels."""
-
-    def make(n_rows=120, seed=0):
-        rng = np.random.default_rng(seed)
-        y = np.arange(n_rows) % 2
-        texts = [
-            f"The {rng.choice(THINGS)} was {' '.join(rng.choice(FILLERS, rng.integers(1, 4)))} "
-            f"{' and '.join(rng.choice([BAD, GOOD][label], 2))}."
-            for label in y
-        ]
-        return texts, y
-
-    return make
+    return tiny_text.make_reviews
 
 
 @pytest.fixture

@@ -61,7 +61,7 @@ class ResultFolder:
             if record["code"] != _code_of(trial):
                 return None
             return float(record["accuracy"]), float(record["seconds"])
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
+        except FileNotFoundError, ValueError, KeyError, TypeError:
             return None  # A damaged file is made again.
 
     def put(self, trial: Trial, result: Result) -> None:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import TypeVar
 
 from lrda.atomic import replacing
 from lrda.bench.published import task_name
@@ -15,8 +14,6 @@ from lrda.bench.results import Result, as_json
 from lrda.errors import InputError
 from lrda.files.spreadsheet import as_text
 
-Item = TypeVar("Item")
-Key = TypeVar("Key")
 Cells = list[list[str]]
 
 LEGEND = "Accuracy in percent; the published figure is in brackets."
@@ -27,7 +24,7 @@ _LATEX = str.maketrans(
 )
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+def grouped[Item, Key](items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups: dict[Key, list[Item]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)

@@ -115,7 +115,7 @@ def audit(
         )
 
 
-def _classes(result: "Audit") -> list[RenderableType]:
+def _classes(result: Audit) -> list[RenderableType]:
     interval = f"{result.level:.0%} interval"
     table = Table("class", box=None, pad_edge=False)
     for title in ("predicted", "true share", interval):
@@ -133,7 +133,7 @@ def _classes(result: "Audit") -> list[RenderableType]:
     ]
 
 
-def _errors(result: "ErrorAudit") -> list[RenderableType]:
+def _errors(result: ErrorAudit) -> list[RenderableType]:
     table, figures = Table("", box=None, pad_edge=False), asdict(result)
     for title in ("estimate", f"{result.level:.0%} interval"):
         table.add_column(title, justify="right")

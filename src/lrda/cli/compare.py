@@ -116,14 +116,14 @@ def compare(
                 console.warn(text)
 
 
-def _as_data(comparison: "Comparison") -> dict[str, Any]:
+def _as_data(comparison: Comparison) -> dict[str, Any]:
     fields = ["method", *_COLUMNS, "verdict", "verdict_reasons"]
     ranking = [{name: getattr(entry, name) for name in fields} for entry in comparison.ranking]
     first = {"best": comparison.best.method, "can_tell": comparison.can_tell}
     return first | vars(comparison) | {"ranking": ranking}
 
 
-def _table(comparison: "Comparison") -> Table:
+def _table(comparison: Comparison) -> Table:
     shown = [name for name in _COLUMNS if getattr(comparison.best, name) is not None]
     columns = (Column(_COLUMNS[name][0], justify="right") for name in shown)
     table = Table("rank", "method", *columns, box=None, pad_edge=False)
@@ -133,14 +133,14 @@ def _table(comparison: "Comparison") -> Table:
     return table
 
 
-def _verdicts(comparison: "Comparison", only: str | None = None) -> Iterator[str]:
+def _verdicts(comparison: Comparison, only: str | None = None) -> Iterator[str]:
     for entry in comparison.ranking:
         if entry.verdict and only in (None, entry.verdict):
             title = f"Verdict of {entry.method} on its own labels"
             yield verdict_text(entry.verdict, entry.verdict_reasons, title)
 
 
-def _conclusion(comparison: "Comparison") -> Iterator[str]:
+def _conclusion(comparison: Comparison) -> Iterator[str]:
     from lrda.compare.plain import PLAIN_NAMES
 
     best, contenders = comparison.best, comparison.contenders

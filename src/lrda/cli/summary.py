@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _MOST_CLASSES, _LEAST_FOUND = 12, 4
 
 
-def print_summary(output: Output, summary: "Summary") -> None:
+def print_summary(output: Output, summary: Summary) -> None:
     """Print how far to trust the labels, the classes and the findings; or everything as JSON."""
     written = [f"Wrote the {kind} to {path}" for kind, path in summary.outputs.items()]
     trust, findings = _trust(summary), _findings(summary)
@@ -35,7 +35,7 @@ def verdict_text(verdict: str, reasons: Sequence[str], title: str = "Verdict") -
     return "\n  ".join([f"{title}: {verdict}.", *map(_printable, reasons)])
 
 
-def _trust(summary: "Summary") -> list[str]:
+def _trust(summary: Summary) -> list[str]:
     lines = []
     if summary.estimated_accuracy_range is not None:
         low, high = summary.estimated_accuracy_range
@@ -61,7 +61,7 @@ def _trust(summary: "Summary") -> list[str]:
     return [*lines, ""] if lines else []
 
 
-def _heading(summary: "Summary") -> str:
+def _heading(summary: Summary) -> str:
     facts = [f"{len(summary.classes):,} classes"] if summary.classes else []
     if summary.n_source_rows:
         facts.insert(0, f"{summary.n_source_rows:,} source rows")
@@ -76,7 +76,7 @@ def _heading(summary: "Summary") -> str:
     return task + (f"{_what_was_read(summary.read)}\n" if summary.read else "")
 
 
-def _what_was_read(read: "ColumnsRead") -> str:
+def _what_was_read(read: ColumnsRead) -> str:
     counts = {"numbers": read.n_numbers, "categories": read.n_categories, "dates": read.n_dates}
     columns = ", ".join(f"{count:,} of {kind}" for kind, count in counts.items() if count)
     if read.n_texts:
@@ -92,7 +92,7 @@ def _what_was_read(read: "ColumnsRead") -> str:
     return " ".join(facts)
 
 
-def _classes(summary: "Summary") -> Table:
+def _classes(summary: Summary) -> Table:
     """Each class's shares and recall. Of many, the most predicted and the least found."""
     before = "source" if summary.n_changed is None else "deployed"
     columns = {before: summary.source_shares, "predicted": summary.predicted_shares}
@@ -121,7 +121,7 @@ def _classes(summary: "Summary") -> Table:
     return table
 
 
-def _values(summary: "Summary") -> Table:
+def _values(summary: Summary) -> Table:
     table = Table("outcome", box=None, pad_edge=False)
     for title in ("mean", "5%", "median", "95%"):
         table.add_column(title, justify="right")
@@ -143,7 +143,7 @@ def _printable(label: str) -> str:
     return label if label.isprintable() else repr(label)
 
 
-def _findings(summary: "Summary") -> Iterator[str]:
+def _findings(summary: Summary) -> Iterator[str]:
     if summary.shift_before is not None and summary.shift_after is not None:
         yield (
             f"Shift between the domains (0 to 1): {summary.shift_before:.2f} before, "
@@ -177,7 +177,7 @@ def _findings(summary: "Summary") -> Iterator[str]:
         yield f"Unreadable images: {len(summary.unreadable):,}. In the target they have no label."
 
 
-def _unknown_rows(summary: "Summary") -> str:
+def _unknown_rows(summary: Summary) -> str:
     labelled = len(summary.predicted_shares) > len(summary.classes)
     advice = "" if labelled else " Pass --unknown to label them so."
     return f"{summary.unknown_share:.0%} of the target rows look like no source class.{advice}"

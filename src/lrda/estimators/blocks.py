@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from array_api_compat import is_cupy_array, is_torch_array
@@ -21,8 +21,6 @@ from lrda.numerics.sampling import row_keys
 from lrda.progress import track
 from lrda.tables.stored import as_partitions, computed, concatenated, is_dask
 from lrda.threads import in_threads
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -69,10 +67,10 @@ class RowBlocks:
             return None
         return _prepared(self.table[:1], None, self.device)
 
-    def __getitem__(self, rows: np.ndarray) -> "RowBlocks":
+    def __getitem__(self, rows: np.ndarray) -> RowBlocks:
         return replace(self, selected=rows if self.selected is None else self.selected[rows])
 
-    def map(
+    def map[Result](
         self, function: Callable[..., Result], description: str, *per_row: np.ndarray
     ) -> Iterator[Result]:
         """`function` of each block in order, and of its part of each vector in `per_row`."""
@@ -100,7 +98,9 @@ class RowBlocks:
         for results in track(computed(tasks), description, len(tasks)):
             yield from results
 
-    def map_finite(self, function: Callable[[Any], Result], description: str) -> Iterator[Result]:
+    def map_finite[Result](
+        self, function: Callable[[Any], Result], description: str
+    ) -> Iterator[Result]:
         """`map` that refuses infinity in the same pass over the rows."""
         first_row = 0
         for keys, results in self.map(partial(_if_finite, function), description):
@@ -214,12 +214,14 @@ def _prepared(block: Any, rows: np.ndarray | None, device: str | None) -> Any:
     return torch.asarray(block.copy() if xp is np else block, device=device)
 
 
-def _if_finite(function: Callable[[Any], Result], block: Any) -> tuple[np.ndarray, list[Result]]:
+def _if_finite[Result](
+    function: Callable[[Any], Result], block: Any
+) -> tuple[np.ndarray, list[Result]]:
     keys = row_keys(block)
     return keys, [function(block)] if np.isfinite(keys).all() else []
 
 
-def _map_partition(
+def _map_partition[Result](
     partition: Any,
     function: Callable[..., Result],
     rows: np.ndarray | None,

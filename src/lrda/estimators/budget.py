@@ -33,7 +33,7 @@ class Budget:
     proba_rows: int
     """The most target rows whose probabilities are kept."""
 
-    def with_samples_of(self, n_rows: int) -> "Budget":
+    def with_samples_of(self, n_rows: int) -> Budget:
         return replace(self, sample_rows=n_rows, table_source_rows=n_rows, table_target_rows=n_rows)
 
 

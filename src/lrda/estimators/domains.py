@@ -70,7 +70,7 @@ class Domains:
     def y_target(self) -> np.ndarray:
         return stacked([domain.y for domain in self.targets])
 
-    def unsupervised(self) -> "Domains":
+    def unsupervised(self) -> Domains:
         """For a method that needs a target and cannot use labels in it.
 
         Labelled target rows also join the source. Without a target, the source stands in for it.

@@ -58,7 +58,7 @@ def as_outcomes(labels: np.ndarray, name: str, *, needs_all: bool = False) -> np
         for row in np.flatnonzero(~is_missing(labels)):
             try:
                 outcomes[row] = float(labels[row])
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise InputError(
                     f"{name} holds {str(labels[row])!r} in row {row}, which is not a number. "
                     "Use None or NaN for a target row without a value, and LRDA for classes."

@@ -51,7 +51,7 @@ class _Frames:
     """For each category: the level for a gap, and that for any level without a column."""
 
     @classmethod
-    def fit(cls, encoding: Encoding, rows: np.ndarray) -> "_Frames":
+    def fit(cls, encoding: Encoding, rows: np.ndarray) -> _Frames:
         stand_ins, origins = {}, encoding.origins
         for at, name in enumerate(encoding.names):
             if isinstance(coder := encoding.coders.get(name), Levels):

@@ -5,15 +5,13 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, fields
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, dataclass_transform
 
 from lrda.errors import InputError
 
-Method = TypeVar("Method", bound=type)
-
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
-def with_parameters(method: Method) -> Method:
+def with_parameters[Method: type](method: Method) -> Method:
     """Write the constructor from the fields of the class and its bases, as scikit-learn wants."""
     return dataclass(kw_only=True, eq=False, repr=False)(method)  # type: ignore[return-value]
 

@@ -118,7 +118,7 @@ def _are_directions(X: Any, y: np.ndarray) -> bool:
 def _better_classifier(X: Any, y: np.ndarray) -> Any:
     rows = np.random.default_rng(0).permutation(len(y))[:_MOST_JUDGED_ROWS]
     held, kept = np.split(rows, [len(rows) // 3])
-    candidates = [LogisticRegression(C=100, max_iter=300), KNeighborsClassifier(1)]
+    candidates = [LogisticRegression(alpha=0.01, max_iter=300), KNeighborsClassifier(1)]
     if not len(held) or len(np.unique(y[kept])) < 2:
         return candidates[0]
     return max(candidates, key=lambda model: model.fit(X[kept], y[kept]).score(X[held], y[held]))

@@ -24,7 +24,7 @@ from lrda.threads import one_blas_thread
 _FEWEST_ROWS = 10
 
 
-def refine(X_target: Any, proba: Any, *, classes: Any = None, **parameters: Any) -> "Refiner":
+def refine(X_target: Any, proba: Any, *, classes: Any = None, **parameters: Any) -> Refiner:
     """Improve a deployed model's probabilities from the target's features alone.
 
     Parameters

@@ -16,7 +16,7 @@ def list_methods(family: Family | None = None) -> list[str]:
     return list(METHODS[family] if family else PLACES)
 
 
-def method_class(name: str) -> "type[DomainClassifier]":
+def method_class(name: str) -> type[DomainClassifier]:
     """The estimator class of a method, whatever the letter case of `name`."""
     name = name.lower()
     if name not in PLACES:
@@ -38,7 +38,8 @@ def _imported(place: str) -> Any:
     return getattr(import_module(f"lrda.estimators.{module}"), attribute)
 
 
-def make_method(name: str, **parameters: Any) -> "DomainClassifier":
+# Without the quotes, `inspect.signature` would fail on a name that only type checkers import.
+def make_method(name: str, **parameters: Any) -> "DomainClassifier":  # noqa: UP037
     """An unfitted estimator, for example `make_method("jda", n_components=100)`."""
     estimator = method_class(name)()
     known = estimator.get_params()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -21,11 +21,8 @@ class Routable(Protocol):
     def for_source(self, number: int) -> Self: ...
 
 
-Model = TypeVar("Model", bound=Routable)
-
-
 @dataclass(frozen=True)
-class DomainRouter(Generic[Model]):
+class DomainRouter[Model: Routable]:
     models: dict[int, Model]
     """By the target's id."""
     source_ids: list[int]

@@ -30,7 +30,7 @@ class Sample:
     def draw(cls, domain: Domain, size: int, seed: int) -> Self:
         return cls(domain, shuffled(domain.X.keys(), domain.y, seed), size)
 
-    def resized(self, size: int) -> "Sample":
+    def resized(self, size: int) -> Sample:
         is_same = size == self.size or min(size, self.size) >= len(self.order)
         return self if is_same else Sample(self.domain, self.order, size)
 

@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -37,7 +38,8 @@ def read_h5ad(path: Path, part: str | None, roles: Roles) -> Dataset:
     def column(name: str | None) -> tuple[str | None, np.ndarray | None]:
         if (found := first_match([name or ""], data.obs.columns)) is None:
             return None, None
-        return found, labels_as_text(data.obs[found].to_numpy(object, na_value=None))
+        cells: Any = data.obs[found]  # A file that is read whole gives a pandas series.
+        return found, labels_as_text(cells.to_numpy(object, na_value=None))
 
     label, y = column(roles.label or LABEL)
     ids = column(roles.id)[1]

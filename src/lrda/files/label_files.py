@@ -105,7 +105,7 @@ def labels_for(datasets: Sequence[Dataset], file: LabelFile) -> np.ndarray:
 def needs_row_numbers(ids: np.ndarray, chosen: np.ndarray) -> bool:
     """Whether an id at `chosen` is empty or like another, as 007 is once a spreadsheet saves it."""
     if ids.dtype.kind in "iu":
-        return np.isin(ids, ids[chosen]).sum() > len(chosen)
+        return int(np.isin(ids, ids[chosen]).sum()) > len(chosen)
     keys = {spelling_key(_id_text(id)) for id in ids[chosen]}
     return "" in keys or sum(spelling_key(_id_text(id)) in keys for id in ids) > len(chosen)
 

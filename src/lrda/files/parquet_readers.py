@@ -87,7 +87,7 @@ def open_reader(file: Path) -> Reader:
 def refusing_damage(file: Path) -> Iterator[None]:
     try:
         yield
-    except (MemoryError, InputError):
+    except MemoryError, InputError:
         raise
     except BaseException as error:  # The libraries raise all sorts, and a panic is no Exception.
         is_failure = isinstance(error, Exception) or type(error).__name__ == "PanicException"

@@ -176,8 +176,8 @@ def read_table(
     place: Place,
     expected: Collection[str],
     side: str | None = None,
-    typed_columns: "TypedColumns | None" = None,
-) -> "Table":
+    typed_columns: TypedColumns | None = None,
+) -> Table:
     """A text file, sheet or Parquet file as named columns. See `table_from_grid`."""
     from lrda.files.delimited import read_delimited
     from lrda.files.grids import table_from_grid
@@ -216,7 +216,7 @@ def _has_roles_in_columns(array: np.ndarray | StoredRows, label: str | None) -> 
     return array.dtype.names is not None or (by_position and array.ndim == 2)
 
 
-def _from_table(table: "Table", file: Path, roles: Roles, like: Layout | None) -> Dataset:
+def _from_table(table: Table, file: Path, roles: Roles, like: Layout | None) -> Dataset:
     from lrda.files.columns import choose_columns
 
     return choose_columns(table, file.parent, roles, like)[0]

@@ -1,15 +1,14 @@
 """Small array operations that run on NumPy, torch and CuPy arrays alike."""
 
 import dataclasses
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from array_api_compat import array_namespace, device, is_cupy_array, is_torch_array
 from scipy import sparse
 
-Array: TypeAlias = Any
+type Array = Any
 """A dense array on any device or, where a function says so, a SciPy CSR matrix."""
-Record = TypeVar("Record")
 
 TINY = 1e-12
 
@@ -34,7 +33,7 @@ def dense(X: Array) -> Array:
     return X.toarray() if sparse.issparse(X) else X
 
 
-def to_device_of(value: Record, X: Array) -> Record:
+def to_device_of[Record](value: Record, X: Array) -> Record:
     """`value` on the device of `X`: an array, or a dataclass with every array in it."""
     xp = namespace(X)
     if xp is np:

@@ -18,16 +18,16 @@ class Moments:
     def means(self) -> np.ndarray:
         return self.sums / (self.counts[:, None] + 1e-6)
 
-    def less(self, offset: np.ndarray) -> "Moments":
+    def less(self, offset: np.ndarray) -> Moments:
         """Those of the same rows with `offset` taken from each."""
         cross = np.outer(self.sums.sum(axis=0) - self.counts.sum() / 2 * offset, offset)
         sums = self.sums - np.outer(self.counts, offset)
         return Moments(self.gram - cross - cross.T, sums, self.counts)
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         return Moments(self.gram + other.gram, self.sums + other.sums, self.counts + other.counts)
 
-    def __mul__(self, weight: float) -> "Moments":
+    def __mul__(self, weight: float) -> Moments:
         return Moments(self.gram * weight, self.sums * weight, self.counts * weight)
 
 

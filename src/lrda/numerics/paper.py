@@ -55,7 +55,7 @@ class PaperProblem:
         F[self.unlabelled] = guesses
         return F
 
-    def with_source_rows(self, keep: np.ndarray) -> "PaperProblem":
+    def with_source_rows(self, keep: np.ndarray) -> PaperProblem:
         """The other source rows are gone, also where the source stands in for the target."""
         source = RidgeRows(self.source.X[keep]), self.Y_source[keep]
         target = source if self.target is self.source else (self.target, self.Y_target)

@@ -34,7 +34,7 @@ def differing_features(content: ReportContent) -> list[dict[str, Any]]:
     names = encoding.encoded_names if encoding else content.feature_names
     features = []
     for column in columns:
-        if not (encoded_columns := np.flatnonzero(origins == column)).size:
+        if not (encoded_columns := np.flatnonzero(origins == column).tolist()):
             continue  # The encoding left it out.
         if encoding and encoding.kinds[encoding.names[column]] == "text":
             continue  # One of an encoder's features tells a reader nothing.

@@ -43,7 +43,7 @@ class Named:
         """Whether it is a matrix without names, which needs no encoding."""
         return self.is_matrix and self.names is None
 
-    def __getitem__(self, rows: np.ndarray) -> "Named":
+    def __getitem__(self, rows: np.ndarray) -> Named:
         """The rows with these ascending numbers."""
         return Named(selected(self.values, rows), self.names)
 

@@ -178,7 +178,7 @@ def _typed_values(column: pl.Series, refuse: Refuse) -> np.ndarray:
     lengths = vectors.list.len().fill_null(0).to_numpy()
     if (short := np.flatnonzero(lengths < max(lengths.max(), 1))).size:
         problem = f"holds {lengths[short[0]]} numbers, and other rows {lengths.max()}."
-        raise refuse(short[0], column.name, problem)
+        raise refuse(int(short[0]), column.name, problem)
     return _typed_values(vectors.explode(), refuse).T.reshape(len(column), -1).T
 
 

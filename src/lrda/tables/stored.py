@@ -196,7 +196,7 @@ class Partitions:
             ]
         )
 
-    def __getitem__(self, ascending: np.ndarray) -> "Partitions":
+    def __getitem__(self, ascending: np.ndarray) -> Partitions:
         cuts = np.searchsorted(ascending, self.cuts)
         parts = [
             part[ascending[first:last] - start]

@@ -68,7 +68,7 @@ class SentenceNetwork:
 
     def embed(self, items: Sequence[str]) -> list[Features]:
         vectors = self._run(self._model, items).numpy()
-        return list(map(Features, map(text_digest, items), vectors))
+        return list(map(Features, map(text_digest, items), vectors, strict=True))
 
     def _run(self, model: Any, texts: Sequence[str]) -> Tensor:
         end = self._most_tokens and _MOST_CHARACTERS_A_TOKEN * self._most_tokens

@@ -59,7 +59,7 @@ def decode(content: bytes, at_least: int | None = None) -> Image.Image:
     except UnidentifiedImageError:
         reason = "it is not a JPEG, PNG, WebP, TIFF, BMP or GIF image" if content else "it is empty"
         raise InputError(reason) from None
-    except (MemoryError, MissingExtraError):
+    except MemoryError, MissingExtraError:
         raise
     except Exception as error:  # Pillow's decoders raise many kinds on damaged data.
         raise InputError(f"it is damaged ({error})") from None

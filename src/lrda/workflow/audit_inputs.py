@@ -99,7 +99,7 @@ def read_predictions(predictions: Columns, more_classes: Sequence[object]) -> Pr
     return Predictions(table.name, _rows(table, predicted), classes, population)
 
 
-def _read_values(table: "Table") -> Predictions:
+def _read_values(table: Table) -> Predictions:
     values = _values(table, _VALUE)
     if not (predicted := ~np.isnan(values)).any():
         raise InputError(f"{table.name} holds no prediction: its column {_VALUE!r} is empty.")
@@ -114,7 +114,7 @@ def _read_values(table: "Table") -> Predictions:
     )
 
 
-def _rows(table: "Table", predicted: np.ndarray) -> OutputRows:
+def _rows(table: Table, predicted: np.ndarray) -> OutputRows:
     ids, targets = (
         np.array(table.texts(column), object)
         if (column := first_match([name], table.cells.columns))
@@ -149,7 +149,7 @@ def read_answers(lists: Sequence[Columns], predictions: Predictions, seed: int |
     return answers
 
 
-def _class_codes(table: "Table", classes: list[str]) -> np.ndarray:
+def _class_codes(table: Table, classes: list[str]) -> np.ndarray:
     """NaN for a row without a label."""
     codes, labels = np.full(table.cells.height, np.nan), _labels(table)
     labels = None if labels is None else spelled_like(labels, classes)
@@ -166,14 +166,14 @@ def _class_codes(table: "Table", classes: list[str]) -> np.ndarray:
     return codes
 
 
-def _values(table: "Table", name: str) -> np.ndarray:
+def _values(table: Table, name: str) -> np.ndarray:
     """NaN for an empty cell."""
     cells = table.texts(_column(table, name))
     problem = "holds {!r}, which is not a number like 1234.5."
     return read_numbers(cells, lambda row: table.refuse(row, name, problem.format(cells[row])))
 
 
-def _verified_draws(table: "Table", predictions: Predictions, answers: Answers) -> list[int]:
+def _verified_draws(table: Table, predictions: Predictions, answers: Answers) -> list[int]:
     ids = predictions.rows.ids[predictions.rows.readable]
     draws = [number - 1 for number in _counts(table, DRAW)]
     lines = zip(draws, _counts(table, SEED), table.texts(_column(table, "id")), strict=True)
@@ -200,7 +200,7 @@ def _numbers_first(name: str) -> tuple[bool, Any, str]:
     return isinstance(key, str), key, name
 
 
-def _as_table(columns: Columns, name: str) -> "Table":
+def _as_table(columns: Columns, name: str) -> Table:
     if isinstance(columns, str | os.PathLike):
         return read_table(columns, ("id", LABEL, "confidence", _VALUE, DRAW, SEED))
 
@@ -218,7 +218,7 @@ def _as_table(columns: Columns, name: str) -> "Table":
     return table_from_frame(from_columns(vectors, list(map(str, columns))), name)
 
 
-def _column(table: "Table", name: str) -> str:
+def _column(table: Table, name: str) -> str:
     if found := first_match([name], table.cells.columns):
         return found
     why = " Only a list that audit drew is a fair sample." if name in (DRAW, SEED) else ""
@@ -227,19 +227,19 @@ def _column(table: "Table", name: str) -> str:
     )
 
 
-def _labels(table: "Table") -> np.ndarray | None:
+def _labels(table: Table) -> np.ndarray | None:
     from lrda.files.columns import labels_in  # It imports Polars.
 
     return labels_in(table, _column(table, LABEL))
 
 
-def _numbers(table: "Table", column: str) -> np.ndarray:
+def _numbers(table: Table, column: str) -> np.ndarray:
     """NaN for a cell that is none."""
     texts = table.cells[column].cast(str).str.strip_chars().str.replace(",", ".")
     return texts.cast(float, strict=False).to_numpy()
 
 
-def _counts(table: "Table", name: str) -> list[int]:
+def _counts(table: Table, name: str) -> list[int]:
     numbers = _numbers(table, _column(table, name))
     is_count = np.isfinite(numbers) & (numbers >= 0) & (numbers == np.floor(numbers))
     if not is_count.all():
@@ -247,7 +247,7 @@ def _counts(table: "Table", name: str) -> list[int]:
     return list(map(int, numbers))
 
 
-def _confidences(table: "Table", predicted: np.ndarray) -> np.ndarray:
+def _confidences(table: Table, predicted: np.ndarray) -> np.ndarray:
     column = first_match(["confidence"], table.cells.columns)
     if column is None:
         return np.full(predicted.sum(), _USUAL_CONFIDENCE)

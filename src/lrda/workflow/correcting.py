@@ -69,7 +69,7 @@ class CorrectedTable:
         pieces = (piece for pair in pairs for piece in self._pieces(*pair, replaced))
         write_pieces(path, pieces, self._targets[0].style)
 
-    def _changed(self, target: "_Target", domain: dict[str, int]) -> set[str]:
+    def _changed(self, target: _Target, domain: dict[str, int]) -> set[str]:
         changed: set[str] = set()
         for start, stop in target.ranges:
             before, after = self._numbers(target, start, stop, domain)
@@ -81,7 +81,7 @@ class CorrectedTable:
         return changed
 
     def _pieces(
-        self, target: "_Target", domain: dict[str, int], replaced: set[str]
+        self, target: _Target, domain: dict[str, int], replaced: set[str]
     ) -> Iterator[pl.DataFrame]:
         for start, stop in track(target.ranges, "Writing the corrected table", len(target.ranges)):
             numbers = self._numbers(target, start, stop, domain)[1]
@@ -98,7 +98,7 @@ class CorrectedTable:
             yield cells
 
     def _numbers(
-        self, target: "_Target", start: int, stop: int, domain: dict[str, int]
+        self, target: _Target, start: int, stop: int, domain: dict[str, int]
     ) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
         """The columns of numbers by their own names, as they are and corrected."""
         X = target.features(start, stop)

@@ -30,7 +30,7 @@ class Origin:
         name, rows = target.part_of or (target.name, np.arange(len(target)))
         return cls(target, name, split_place(name)[0], rows)
 
-    def table(self, reading: Reading) -> "Table":
+    def table(self, reading: Reading) -> Table:
         """A text file or sheet, with the header and the rows that the target was read with."""
         target = self.target
         roles = (LABEL, target.label_column, reading.id, *ID_NAMES, *(target.feature_names or ()))

@@ -30,7 +30,7 @@ def report_on(path: Place, model: Any, inputs: Inputs, summary: Summary) -> None
         if inputs.task == REGRESSION:
             return outcomes_of(labels)
         classes = dict(zip(summary.classes, model.classes_.tolist(), strict=True))
-        return np.fromiter(map(classes.get, labels, labels), object, len(labels))
+        return np.fromiter(map(classes.get, labels, labels, strict=True), object, len(labels))
 
     truth = inputs.target_labels
     content = ReportContent(

@@ -77,7 +77,7 @@ def _views(target: Dataset, rows: np.ndarray, reading: Reading) -> Sequence[RowV
     return [_features(target, row) for row in (sparse.csr_matrix(X) if sparse.issparse(X) else X)]
 
 
-def _cells(frame: "pl.DataFrame", row: int) -> RowView:
+def _cells(frame: pl.DataFrame, row: int) -> RowView:
     import polars as pl
 
     # As a Python float, a stored 0.1 of single precision would read 0.10000000149.

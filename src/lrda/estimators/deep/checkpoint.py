@@ -121,7 +121,7 @@ class Checkpoint:
                 saved = json.loads(header["identity"])
                 # Copies, since Windows cannot replace a file that a tensor still maps.
                 tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        except (SafetensorError, KeyError, json.JSONDecodeError):
+        except SafetensorError, KeyError, json.JSONDecodeError:
             raise unusable from None
         for name, value in self.identity.items():
             if saved.get(name) != value:

@@ -35,7 +35,7 @@ class ImageRows:
         self, batches: Iterable[np.ndarray], device: torch.device, seeds: np.ndarray | None = None
     ) -> Iterator[Tensor]:
         waiting: deque[list[Future[np.ndarray]]] = deque()
-        pool = ThreadPoolExecutor(os.cpu_count())
+        pool = ThreadPoolExecutor(os.process_cpu_count())
         try:
             for step, rows in enumerate(batches):
                 waiting.append(
@@ -110,7 +110,7 @@ def unreadable(paths: Sequence[str | os.PathLike[str]] | np.ndarray) -> dict[int
             return str(error)
         return None
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(os.process_cpu_count()) as pool:
         problems = track(pool.map(problem, paths), "Checking images", len(paths))
         return {row: reason for row, reason in enumerate(problems) if reason}
 

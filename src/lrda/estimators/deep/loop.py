@@ -51,7 +51,7 @@ def train(
 
 def _batches(
     run: Run, stage: Stage, entropy: list[int], n_steps: int, skipped: int
-) -> Generator[Batch, None, None]:
+) -> Generator[Batch]:
     """An epoch's batches after the first `skipped`. A domain with no rows drawn is never read."""
     rng = np.random.default_rng(entropy)
     device = run.hardware.device

@@ -19,14 +19,14 @@ class Outputs(NamedTuple):
     n_source: int
 
     @property
-    def source(self) -> "Outputs":
+    def source(self) -> Outputs:
         return self._part(slice(self.n_source), self.n_source)
 
     @property
-    def target(self) -> "Outputs":
+    def target(self) -> Outputs:
         return self._part(slice(self.n_source, None), 0)
 
-    def _part(self, rows: slice, n_source: int) -> "Outputs":
+    def _part(self, rows: slice, n_source: int) -> Outputs:
         return Outputs(self.features[rows], self.z[rows], self.logits[rows], n_source)
 
 

@@ -48,7 +48,7 @@ class Task(NamedTuple):
     def stacked(self) -> np.ndarray:
         return np.vstack([self.source, self.target])
 
-    def through(self, *steps: Step) -> "Task":
+    def through(self, *steps: Step) -> Task:
         """The task with `steps` applied to both domains."""
         return self._replace(source=run(steps, self.source), target=run(steps, self.target))
 

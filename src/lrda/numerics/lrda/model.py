@@ -66,7 +66,7 @@ class TargetModel:
     first_trust: Trust | None = None
     """That of the fit, once `trust` is that of a later batch."""
 
-    def trusted_on_batch(self, trust: Trust, n_rows: int) -> "TargetModel":
+    def trusted_on_batch(self, trust: Trust, n_rows: int) -> TargetModel:
         first = self.first_trust or self.trust
         return replace(self, trust=first.lowered_toward(trust, n_rows), first_trust=first)
 
@@ -77,7 +77,7 @@ class TargetModel:
         embedded = to_device_of(self.kernel.subspace, X).embed(psi)
         return Steps(to_device_of(self.embedding, X).used(X), features, rows, unit, psi, embedded)
 
-    def for_source(self, number: int) -> "TargetModel":
+    def for_source(self, number: int) -> TargetModel:
         """The same model, taking that source's rows for the target's."""
         if (frame := self.sources[number]) is None:
             return self

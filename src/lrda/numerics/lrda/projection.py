@@ -23,7 +23,7 @@ class Standardised:
     """Of the columns of `X`."""
     factors: np.ndarray
 
-    def first(self, n_rows: int) -> "Standardised":
+    def first(self, n_rows: int) -> Standardised:
         return replace(self, X=self.X[:n_rows])
 
     def head(self, n_rows: int) -> np.ndarray:

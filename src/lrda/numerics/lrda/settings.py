@@ -41,11 +41,11 @@ class DomainRows:
     X: Array
     y: np.ndarray
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "DomainRows":
+    def __getitem__(self, rows: slice | np.ndarray) -> DomainRows:
         return DomainRows(self.X[rows], self.y[rows])
 
     @staticmethod
-    def mixed(domains: "list[DomainRows]", seed: int) -> "DomainRows":
+    def mixed(domains: list[DomainRows], seed: int) -> DomainRows:
         """The dense rows of all, shuffled together."""
         if len(domains) == 1:
             return domains[0]
@@ -61,7 +61,7 @@ class Sizes:
     n_landmarks: int
     n_rounds: int
 
-    def resolved(self, settings: Settings, n_classes: int) -> "Sizes":
+    def resolved(self, settings: Settings, n_classes: int) -> Sizes:
         # Very many classes have few rows each in a sample, and their labels settle early.
         rounds = max(_FEWEST_ROUNDS, _MOST_CLASS_ROUNDS // n_classes)
         return Sizes(

@@ -83,7 +83,7 @@ class Trust:
         )
         return max(0.0, accuracy - below), min(1.0, accuracy + above)
 
-    def checked(self, left_out: np.ndarray, y: np.ndarray) -> "Trust":
+    def checked(self, left_out: np.ndarray, y: np.ndarray) -> Trust:
         """By Bayes' rule, after seeing what the model says of labelled rows that it left out."""
         odds = self._log_odds(Evidence(left_out, left_out, left_out, None))
         best, usual = left_out.argmax(axis=1), expit(odds).mean()
@@ -102,7 +102,7 @@ class Trust:
             doubts=tuple(doubt * self._odds_of_blind(best, y, doubt) for doubt in self.doubts),
         )
 
-    def lowered_toward(self, other: "Trust", n_rows: int) -> "Trust":
+    def lowered_toward(self, other: Trust, n_rows: int) -> Trust:
         """The worse of the two in each respect, as far as the other's `n_rows` can show it."""
         part = n_rows / (n_rows + _SMALL_BATCH)
 

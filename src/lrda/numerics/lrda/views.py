@@ -76,7 +76,7 @@ class Correction:
         moved = X * self.gain + self.offset
         return namespace(X).where(self.floor == X, self.source_floor, moved)
 
-    def following(self, old: "Correction", new: "Correction") -> "Correction":
+    def following(self, old: Correction, new: Correction) -> Correction:
         """This correction, for rows that need `new` where the earlier rows needed `old`."""
         ratio, kept = self.gain / old.gain, np.isnan(new.floor)
         return Correction(
@@ -132,7 +132,7 @@ class Embedding:
     def normalised(self, rows: Array) -> Array:
         return rows if self.keeps_length else unit_rows(rows)
 
-    def moved(self, rotation: np.ndarray, before: Array, after: Array) -> "Embedding":
+    def moved(self, rotation: np.ndarray, before: Array, after: Array) -> Embedding:
         """The embedding whose rows are these less `before`, then turned, plus `after`."""
         origin = rotated((self.origin + before)[None], rotation)[0] - after
         return replace(self, axes=rotated(self.axes, rotation), origin=origin)

@@ -39,7 +39,7 @@ class Ballot:
         return without_negligible(softmax(scores[None])[0])
 
     def result(self, weights: np.ndarray) -> np.ndarray:
-        return np.sum(list(map(np.multiply, weights.tolist(), self.voters)), axis=0)
+        return np.sum(list(map(np.multiply, weights.tolist(), self.voters, strict=True)), axis=0)
 
 
 def without_negligible(weights: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ class Groups(NamedTuple):
     """Zero for an empty group, which no term uses."""
     counts: np.ndarray
 
-    def joined(self, other: "Groups") -> "Groups":
+    def joined(self, other: Groups) -> Groups:
         return Groups(np.vstack([self.means, other.means]), np.append(self.counts, other.counts))
 
 

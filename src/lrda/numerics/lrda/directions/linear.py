@@ -46,7 +46,7 @@ class LinearVoters:
         trained = normalised(softmax(self.path.logits(rows)) ** 2)
         return (1 - self.source_part) * trained + self.source_part * source_proba, source_proba
 
-    def for_source(self, embedding: Embedding) -> "LinearVoters":
+    def for_source(self, embedding: Embedding) -> LinearVoters:
         return self
 
 

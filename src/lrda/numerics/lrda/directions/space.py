@@ -115,7 +115,7 @@ def _standardised(features: list[Array], zscored: bool) -> list[Standardised]:
         else np.ones_like(pooled)
         for size, variance in zip(sizes, variances, strict=True)
     ]
-    return list(map(Standardised, features, means, variances, factors))
+    return list(map(Standardised, features, means, variances, factors, strict=True))
 
 
 def _class_origins(sources: list[DomainRows], n_classes: int) -> list[np.ndarray]:

@@ -32,7 +32,7 @@ class Statistics:
     linear: Moments
     kernel: Moments
 
-    def __add__(self, other: "Statistics") -> "Statistics":
+    def __add__(self, other: Statistics) -> Statistics:
         return Statistics(self.linear + other.linear, self.kernel + other.kernel)
 
 

@@ -24,13 +24,13 @@ class Estimates:
     intervals: np.ndarray
 
     @staticmethod
-    def joined(blocks: "list[Estimates]", order: np.ndarray | None) -> "Estimates":
+    def joined(blocks: list[Estimates], order: np.ndarray | None) -> Estimates:
         blocks = blocks or [Estimates(np.empty(0), np.empty(0), np.empty((0, 2)))]
         fields = zip(*(vars(block).values() for block in blocks), strict=True)
         rows = slice(None) if order is None else order
         return Estimates(*(np.concatenate(parts)[rows] for parts in fields))
 
-    def keeping(self, given: np.ndarray) -> "Estimates":
+    def keeping(self, given: np.ndarray) -> Estimates:
         """With the values that are not NaN in `given`, which have no error."""
         is_new = np.isnan(given)
         intervals = np.where(is_new[:, None], self.intervals, given[:, None])
@@ -82,7 +82,7 @@ class TargetModel:
         reach = np.outer(errors, [-1, 1]) * self.spread.multiple(coverage)
         return Estimates(values, errors, (values[:, None] + reach).clip(lowest))
 
-    def for_source(self, number: int) -> "TargetModel":
+    def for_source(self, number: int) -> TargetModel:
         """The same model for rows of a source. All sources share their units."""
         reference = self.voters.reference
         voters = Voters(reference, [reference.view.correction], np.ones(1))

@@ -1,7 +1,7 @@
 """The source model of a number: ridge regressions, trees and a kernel, mixed by held-out error."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from lrda.numerics.lrda.table.forest import (
 from lrda.numerics.lrda.table.trees import Trees
 from lrda.numerics.sampling import N_FOLDS
 from lrda.records import record
-
-Model = TypeVar("Model", covariant=True)
 
 _N_TREES = 32
 _WHOLE_FOREST_FROM = 0.3
@@ -105,7 +103,7 @@ class SourceModel:
 
 
 @dataclass(frozen=True)
-class SourceFit(Generic[Model]):
+class SourceFit[Model]:
     model: Model
     held_out: np.ndarray
     """The value of each source row, from members that did not see it or its like."""

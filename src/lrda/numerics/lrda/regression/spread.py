@@ -37,7 +37,7 @@ class Spread:
             return float(t * _UNIT_VARIANCE)
         return float(np.interp(t, self.t_values, self.multiples))
 
-    def measured(self, scores: np.ndarray) -> "Spread":
+    def measured(self, scores: np.ndarray) -> Spread:
         """After seeing these errors of left-out rows, each as a multiple of what was expected.
 
         A few set the scale. A quantile is read from them as far as enough lie beyond it.

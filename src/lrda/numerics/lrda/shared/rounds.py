@@ -40,7 +40,7 @@ class KernelPath:
         scores = embedded @ self.subspace.directions.T
         return normalised(softmax(scores * self.sharpness) * self.class_factors)
 
-    def refitted(self, source: Moments, target: Moments, settings: Settings) -> "KernelPath":
+    def refitted(self, source: Moments, target: Moments, settings: Settings) -> KernelPath:
         """The path that these moments give, at the last round's regularisation."""
         basis = Eigenbasis(source, target.gram, target.sums.sum(axis=0), target.counts.sum())
         subspace = solve_subspace(

@@ -50,7 +50,7 @@ class OwnInputs:
     @classmethod
     def fit(
         cls, view: TableView, X: np.ndarray, is_hidden: np.ndarray, learner: Learner
-    ) -> "OwnInputs":
+    ) -> OwnInputs:
         return cls(measured_columns(view.gaps.marked(X)), is_hidden, learner.takes_gaps)
 
     def of(self, view: TableView, X: np.ndarray) -> np.ndarray:

@@ -36,7 +36,7 @@ class Outcome:
     def proba(self) -> np.ndarray:
         return self.reading.proba(self.source_proba)
 
-    def reweighed(self, class_factors: np.ndarray, *, assumes_them: bool = True) -> "Outcome":
+    def reweighed(self, class_factors: np.ndarray, *, assumes_them: bool = True) -> Outcome:
         reading = replace(self.reading, class_factors=class_factors)
         shares = reading.proba(self.source_proba).mean(axis=0) if assumes_them else self.shares
         return replace(self, reading=reading, shares=shares)

@@ -35,7 +35,7 @@ class Surroundings:
     """The nearest target rows of the first source rows."""
 
     @classmethod
-    def of(cls, features: np.ndarray, reference: Reference) -> "Surroundings":
+    def of(cls, features: np.ndarray, reference: Reference) -> Surroundings:
         rows = reference.embedding.project(features[:JUDGED_ROWS])
         distance = log_distance(nearest(rows, reference.rows, 5)) - reference.spacing
         back = nearest(reference.rows[:JUDGED_ROWS], rows, 3).index

@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import compress
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar
 
 import numpy as np
 import scipy  # It imports `optimize` on first use, which a prediction never makes.
@@ -21,8 +21,6 @@ from lrda.numerics.lrda.table.trees import Trees
 from lrda.numerics.lrda.vote import without_negligible
 from lrda.numerics.sampling import N_FOLDS
 from lrda.records import record
-
-Model = TypeVar("Model", covariant=True)
 
 _N_TREES = 72
 _PRIOR_WEIGHTS = (0.4, 0.6)
@@ -56,7 +54,7 @@ class SourceModel:
 
 
 @dataclass(frozen=True)
-class SourceFit(Generic[Model]):
+class SourceFit[Model]:
     model: Model
     held_out: np.ndarray
     """The probabilities of each source row, from members that did not see it or its like."""
@@ -89,7 +87,8 @@ def fit_source_model(
     weights = np.exp(-_CHOOSINESS * (errors - errors.min()) / (truth.var(axis=0).mean() + TINY))
     weights = without_negligible(weights * (_PRIOR_WEIGHTS * len(forests))).tolist()
     floor = FLOOR / len(classes)
-    log_proba = np.log(sum(map(np.multiply, weights, held_out)) + floor)
+    mixed = np.sum(list(map(np.multiply, weights, held_out, strict=True)), axis=0)
+    log_proba = np.log(mixed + floor)
     sharpness, bias = calibration(log_proba, truth)
     members = list(compress(members, weights))
     calibrated = np.zeros((len(y), n_classes))

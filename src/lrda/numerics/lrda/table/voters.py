@@ -47,7 +47,7 @@ class TableVoters(OnHost):
         voted = to_device_of(total.astype(np.float32), steps.used)
         return voted, voted
 
-    def for_source(self, embedding: Embedding) -> "TableVoters":
+    def for_source(self, embedding: Embedding) -> TableVoters:
         correction = cast(TableView, embedding.view).correction
         reading = Reading(correction, np.ones(len(self.reference.shares)))
         return TableVoters(self.reference, [reading], [1.0], correction)
