@@ -146,7 +146,8 @@ def split_table(
     )
     used = f"{outcome} {domain} {leaks} rownames".replace("`", "").split()
     table = table.drop(columns=used, errors="ignore").assign(label=label)[label.notna()]
-    sizes = place[table.index].value_counts().head(n_domains)
+    # Equal sizes go by name, since the order of ties differs between versions of pandas.
+    sizes = place[table.index].value_counts().sort_index().nlargest(n_domains)
     return {
         str(name): table[place[table.index] == name][:MOST_ROWS]
         for name in sorted(sizes.index[sizes >= LEAST_ROWS])
