@@ -174,22 +174,20 @@ def report(rows: list[dict[str, object]]) -> None:
 
 
 def against_pls(shift: Shift) -> dict[str, float]:
-    """Both peers are centred on the target. The source's folds choose their components."""
-    from diPLSlib.models import DIPLS
-
+    """PLS is centred on the target. The source's folds choose its components, or hindsight does."""
     (source, target), y = shift.filled(), shift.y_source
     centred = target - target.mean(axis=0) + source.mean(axis=0)
     grid = {"n_components": range(1, 21)}
     search = GridSearchCV(PLSRegression(scale=False), grid, scoring="neg_mean_squared_error")
-    chosen = search.fit(source, y).best_params_["n_components"]
-    peers = {
-        "PLS": lambda n: PLSRegression(n, scale=False).fit(source, y).predict(centred),
-        "di-PLS": lambda n: DIPLS(n, heuristic=True).fit(source, y, source, target).predict(target),
+    by_size = {
+        n: rmse(PLSRegression(n, scale=False).fit(source, y).predict(centred), shift.y_target)
+        for n in grid["n_components"]
     }
-    errors = {"lrda": rmse(fitted(shift).transduction_, shift.y_target)}
-    for name, predict in peers.items():
-        by_size = {n: rmse(predict(n), shift.y_target) for n in {*range(2, 9), chosen}}
-        errors |= {name: by_size[chosen], f"{name} in hindsight": min(by_size.values())}
+    errors = {
+        "lrda": rmse(fitted(shift).transduction_, shift.y_target),
+        "PLS": by_size[search.fit(source, y).best_params_["n_components"]],
+        "PLS in hindsight": min(by_size.values()),
+    }
     return {name: round(error, 2) for name, error in errors.items()}
 
 
