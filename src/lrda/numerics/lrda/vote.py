@@ -39,7 +39,11 @@ class Ballot:
         return without_negligible(softmax(scores[None])[0])
 
     def result(self, weights: np.ndarray) -> np.ndarray:
-        return np.sum(list(map(np.multiply, weights.tolist(), self.voters, strict=True)), axis=0)
+        return weighted_sum(weights.tolist(), self.voters)
+
+
+def weighted_sum(weights: Sequence[float], voters: Sequence[np.ndarray]) -> np.ndarray:
+    return np.sum(list(map(np.multiply, weights, voters, strict=True)), axis=0)
 
 
 def without_negligible(weights: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from lrda.numerics.lrda.table.forest import (
 )
 from lrda.numerics.lrda.table.logistic import Logistic, fit_logistic
 from lrda.numerics.lrda.table.trees import Trees
-from lrda.numerics.lrda.vote import without_negligible
+from lrda.numerics.lrda.vote import weighted_sum, without_negligible
 from lrda.numerics.sampling import N_FOLDS
 from lrda.records import record
 
@@ -87,8 +87,7 @@ def fit_source_model(
     weights = np.exp(-_CHOOSINESS * (errors - errors.min()) / (truth.var(axis=0).mean() + TINY))
     weights = without_negligible(weights * (_PRIOR_WEIGHTS * len(forests))).tolist()
     floor = FLOOR / len(classes)
-    mixed = np.sum(list(map(np.multiply, weights, held_out, strict=True)), axis=0)
-    log_proba = np.log(mixed + floor)
+    log_proba = np.log(weighted_sum(weights, held_out) + floor)
     sharpness, bias = calibration(log_proba, truth)
     members = list(compress(members, weights))
     calibrated = np.zeros((len(y), n_classes))
