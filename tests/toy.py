@@ -24,6 +24,15 @@ def shifted_blobs(n_rows=120, n_features=20, n_classes=3, shift=2.0, spread=1.0,
     )
 
 
+def misleading_blobs(n_rows):
+    """Column 3 tells the class only in the source, and column 9 only in the target."""
+    X, y, T, truth = shifted_blobs(n_rows, 20, 4, shift=0, spread=1.6)
+    rng = np.random.default_rng(1)
+    X[:, 3], T[:, 3] = 5 * (y % 2) + rng.normal(size=len(y)), rng.normal(2.5, 2.7, len(y))
+    X[:, 9], T[:, 9] = rng.normal(2.5, 2.7, len(y)), 5 * (truth // 2) + rng.normal(size=len(y))
+    return X.round(1), y, T.round(1), truth
+
+
 def patients(n_rows=200, seed=0):
     """Columns of every kind, with gaps. Only `ward` tells the class, in 95% of the rows."""
     rng = np.random.default_rng(seed)

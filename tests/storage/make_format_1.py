@@ -17,7 +17,7 @@ import timm
 import torch
 from PIL import Image
 from scipy import sparse
-from toy import shifted_blobs
+from toy import misleading_blobs, shifted_blobs
 
 from lrda import LRDA, load, make_method
 from lrda.estimators.storage import FORMAT_VERSION
@@ -112,11 +112,7 @@ def labels():
 
 
 def residual():
-    X, y, T, truth = shifted_blobs(300 + N_NEW, 20, 4, shift=0, spread=1.6)
-    rng = np.random.default_rng(1)
-    X[:, 3], T[:, 3] = 5 * (y % 2) + rng.normal(size=len(y)), rng.normal(2.5, 2.7, len(y))
-    X[:, 9], T[:, 9] = rng.normal(2.5, 2.7, len(y)), 5 * (truth // 2) + rng.normal(size=len(y))
-    X, T = X.round(1), T.round(1)
+    X, y, T, truth = misleading_blobs(300 + N_NEW)
     model = LRDA(beta=0.5, **SMALL).fit(X, y, X_target=T[:300])
     assert model.adapters_[-1].residual is not None
     keep("residual", model, X, T[300:], truth[300:])

@@ -20,7 +20,7 @@ from PIL import Image
 from scipy import sparse
 from scipy.special import softmax
 from tiny_text import make_encoder, make_reviews
-from toy import patients, shifted_blobs
+from toy import misleading_blobs, patients, shifted_blobs
 
 from lrda import LRDA, LRDARegressor, list_methods, load, make_method, refine
 from lrda.estimators.storage import FORMAT_VERSION
@@ -168,11 +168,7 @@ def directions():
 
 
 def residual():
-    X, y, T, truth = shifted_blobs(300 + N_NEW, 20, 4, shift=0, spread=1.6)
-    rng = np.random.default_rng(1)
-    X[:, 3], T[:, 3] = 5 * (y % 2) + rng.normal(size=len(y)), rng.normal(2.5, 2.7, len(y))
-    X[:, 9], T[:, 9] = rng.normal(2.5, 2.7, len(y)), 5 * (truth // 2) + rng.normal(size=len(y))
-    X, T = X.round(1), T.round(1)
+    X, y, T, _ = misleading_blobs(300 + N_NEW)
     model = LRDA(view="unit-zscore", beta=0.5, **SMALL).fit(X, y, X_target=T[:300])
     assert len(model.changed_features_)
     keep("residual", model, LABELS, T[300:])
